@@ -1,0 +1,15 @@
+/* The whole public interface of Systole. */
+#ifndef SYSTOLE_SYSTOLE_H
+#define SYSTOLE_SYSTOLE_H
+
+#include <systole/array.h>
+#include <systole/copy.h>
+#include <systole/graph.h>
+#include <systole/matmul.h>
+#include <systole/npy.h>
+#include <systole/parallel.h>
+#include <systole/queue.h>
+#include <systole/runtime.h>
+#include <systole/status.h>
+
+#endif

@@ -1,0 +1,13 @@
+/* Writing a file so that a failure leaves the old one as it was. */
+#ifndef SY_BASE_FILE_H
+#define SY_BASE_FILE_H
+
+#include "base/status.h"
+
+#include <stdio.h>
+
+/* Calls write on a temporary file, and renames that to path if all went well. write need not check
+ * its output calls. A path that is a device or a pipe is written directly. */
+sy_status sy_file_replace(const char *path, sy_status (*write)(FILE *file, void *arg), void *arg);
+
+#endif
