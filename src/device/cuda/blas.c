@@ -1,0 +1,82 @@
+/* cuBLAS, loaded on first use. Its default maths mode keeps f32 products in f32. */
+#include "device/cuda/blas.h"
+
+#include <cublas_v2.h>
+
+/* clang-format off */
+#define FUNCTIONS(X)                                                                               \
+    X(cublasCreate) X(cublasDestroy) X(cublasGetStatusString) X(cublasSetStream)                   \
+    X(cublasSetWorkspace) X(cublasSgemmStridedBatched_64) X(cublasDgemmStridedBatched_64)
+/* clang-format on */
+
+static struct library { FUNCTIONS(SY_FUNCTION_FIELD) } blas;
+
+static sy_failure load_failure;
+
+static void load(void) {
+#define SYMBOL(name) {SY_QUOTE(name), offsetof(struct library, name)},
+    static const sy_symbol symbols[] = { FUNCTIONS(SYMBOL) };
+    const char *name = "libcublas.so." SY_QUOTE(CUBLAS_VER_MAJOR);
+    sy_failure_keep(&load_failure, sy_in_call("no usable cuBLAS",
+                                              sy_load(name, symbols, SY_LENGTH(symbols), &blas)));
+}
+
+static sy_status check(const sy_device *device, cublasStatus_t result) {
+    if (result == CUBLAS_STATUS_SUCCESS)
+        return SY_OK;
+    return sy_fail(result == CUBLAS_STATUS_ALLOC_FAILED ? SY_NO_MEMORY : SY_DEVICE_FAULT,
+                   "%s: cuBLAS: %s", device->name, blas.cublasGetStatusString(result));
+}
+
+sy_status sy_blas_start(sy_device *device) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    sy_cuda_state *state = sy_cuda_of(device);
+    if (atomic_load(&state->blas))
+        return SY_OK;
+    pthread_once(&once, load);
+    SY_TRY(sy_failure_raise(&load_failure));
+
+    sy_status status = SY_OK;
+    pthread_mutex_lock(&state->blas_lock);
+    if (!atomic_load(&state->blas)) {
+        cublasHandle_t handle = NULL;
+        sy_cuda_enter(device);
+        status = sy_cuda_leave(check(device, blas.cublasCreate(&handle)));
+        atomic_store(&state->blas, status == SY_OK ? handle : NULL);
+    }
+    pthread_mutex_unlock(&state->blas_lock);
+    return status;
+}
+
+void sy_blas_stop(sy_device *device) {
+    cublasHandle_t handle = atomic_load(&sy_cuda_of(device)->blas);
+    if (!handle)
+        return;
+    sy_cuda_enter(device);
+    blas.cublasDestroy(handle);
+    sy_cuda_leave(SY_OK);
+}
+
+static sy_status enqueue(sy_device *device, cublasHandle_t handle, void *stream,
+                         const sy_blas_gemm *g) {
+    /* Setting the stream resets the workspace, so it comes first. */
+    SY_TRY(check(device, blas.cublasSetStream(handle, stream)));
+    SY_TRY(check(device, blas.cublasSetWorkspace(handle, g->workspace, g->workspace_bytes)));
+#define GEMM(function, type)                                                                       \
+    blas.function(handle, g->a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N,                             \
+                  g->b.transposed ? CUBLAS_OP_T : CUBLAS_OP_N, g->m, g->n, g->k,                   \
+                  &(type){(type)g->alpha}, (void *)g->a.data, g->a.lead, g->a.stride,              \
+                  (void *)g->b.data, g->b.lead, g->b.stride, &(type){(type)g->beta},               \
+                  (void *)g->c.data, g->c.lead, g->c.stride, g->batch)
+    return check(device, g->doubles ? GEMM(cublasDgemmStridedBatched_64, double)
+                                    : GEMM(cublasSgemmStridedBatched_64, float));
+}
+
+sy_status sy_blas_run(sy_device *device, void *stream, const sy_blas_gemm *gemm) {
+    sy_cuda_state *state = sy_cuda_of(device);
+    pthread_mutex_lock(&state->blas_lock);
+    sy_cuda_enter(device);
+    sy_status status = sy_cuda_leave(enqueue(device, atomic_load(&state->blas), stream, gemm));
+    pthread_mutex_unlock(&state->blas_lock);
+    return status;
+}

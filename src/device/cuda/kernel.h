@@ -1,0 +1,24 @@
+/* The kernels that are compiled with the library and embedded in it. */
+#ifndef SY_DEVICE_CUDA_KERNEL_H
+#define SY_DEVICE_CUDA_KERNEL_H
+
+#include "device/cuda/driver.h"
+
+/* Static data, known by its address. The kernel takes one struct, by value. */
+typedef struct sy_cuda_kernel {
+    const unsigned char *image; /* the build makes sy_image_NAME of each NAME.cu */
+    const char *name;
+    unsigned threads, shared_bytes;
+} sy_cuda_kernel;
+
+typedef struct sy_grid {
+    unsigned x, y, z;
+} sy_grid;
+
+/* Loads a kernel on first use. That is not allowed during a capture, so plans do it. */
+sy_status sy_cuda_kernel_load(sy_device *device, const sy_cuda_kernel *kernel);
+sy_status sy_cuda_launch(sy_device *device, void *stream, const sy_cuda_kernel *kernel,
+                         sy_grid grid, void *arguments);
+void sy_cuda_kernels_unload(sy_device *device);
+
+#endif

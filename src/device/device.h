@@ -1,0 +1,117 @@
+/* The runtime and its devices, as the layers above see them. */
+#ifndef SY_DEVICE_DEVICE_H
+#define SY_DEVICE_DEVICE_H
+
+#include "base/cpu.h"
+#include "base/process.h"
+#include "device/backend.h"
+#include "device/pool.h"
+#include "sched/sched.h"
+
+#include <systole/runtime.h>
+
+#define SY_HOST 0 /* the CPU's index, which also names the host's memory */
+#define SY_MAX_DEVICES 17
+
+struct sy_device {
+    const sy_backend *backend;
+    sy_runtime *runtime;
+    int index;   /* in the runtime */
+    int ordinal; /* in its backend */
+    char name[16], model[96];
+    const char *tier;
+    int units;
+    size_t memory;
+    sy_speeds speeds;
+
+    pthread_mutex_t starting;
+    atomic_bool started, lost;
+    void *state; /* the backend's */
+    sy_pool pool;
+    atomic_size_t moved_bytes;
+
+    sy_lock stream_lock;
+    struct sy_stream *streams;
+    struct sy_stream *upload, *download, *sweeper;
+    struct sy_ring *ring;
+};
+
+/* A link in a runtime's list of things whose memory can be given up when it is short. */
+typedef struct sy_evictable {
+    void (*evict)(struct sy_evictable *self, sy_device *device); /* must not wait for a lock */
+    struct sy_evictable *next, **link;
+} sy_evictable;
+
+struct sy_runtime {
+    unsigned forks; /* sy_process_forks at its creation */
+    sy_sched *sched;
+    int threads;
+    bool has_barrier; /* whether sy_barrier_everywhere works */
+    sy_cpu cpu;
+    size_t pool_bytes;
+    sy_device *devices[SY_MAX_DEVICES];
+    atomic_int device_count; /* only the CPU, until the drivers have been searched */
+    atomic_bool searched;
+    sy_failure absent[SY_BACKENDS]; /* why a backend has no devices */
+    char default_device[32];
+
+    atomic_size_t references;
+    pthread_mutex_t searching;
+
+    /* Starting GPUs in the background, for "auto". */
+    sy_lock warm_lock;
+    double forgone_seconds;
+    pthread_t warmer;
+    bool has_warmer;
+    atomic_bool warming;
+    sy_status (*warm)(sy_device *device);
+
+    pthread_mutex_t evictable_lock;
+    sy_evictable *evictables;
+
+    sy_lock wrap_lock;
+    void *wraps;      /* a tsearch tree of the array layer's */
+    sy_bell releases; /* rung when the array layer releases a claim that others wait for */
+};
+
+/* runtime.c */
+sy_runtime *sy_runtime_retain(sy_runtime *runtime);
+void sy_runtime_release(sy_runtime *runtime);
+void sy_evictable_add(sy_runtime *runtime, sy_evictable *evictable);
+void sy_evictable_remove(sy_runtime *runtime, sy_evictable *evictable);
+void sy_runtime_evict(sy_runtime *runtime, sy_device *device);
+
+/* In the child of a fork, the parent's handles refuse work and are never freed. */
+static inline bool sy_runtime_is_inherited(const sy_runtime *runtime) {
+    return runtime->forks != sy_process_forks;
+}
+
+static inline sy_status sy_runtime_check(const sy_runtime *runtime) {
+    if (!runtime)
+        return sy_fail_null("the runtime");
+    if (sy_runtime_is_inherited(runtime))
+        return sy_fail(SY_INVALID, "the runtime was created before a fork; create a new one");
+    return SY_OK;
+}
+
+/* device.c */
+sy_status sy_device_add(sy_runtime *runtime, const sy_backend *backend, int ordinal);
+void sy_device_destroy(sy_device *device);
+
+/* Loads the drivers, once, and returns the number of devices. */
+int sy_devices_search(sy_runtime *runtime);
+
+/* Finds and starts a device by name. "auto" gives NULL. */
+sy_status sy_device_open(sy_runtime *runtime, const char *name, sy_device **device);
+sy_status sy_device_start(sy_device *device);
+
+/* Starts the first GPU on another thread, and calls warm, if given, on it. */
+void sy_devices_warm(sy_runtime *runtime, sy_status (*warm)(sy_device *device));
+
+static inline sy_status sy_device_check(const sy_device *device) {
+    if (atomic_load_explicit(&device->lost, memory_order_relaxed))
+        return sy_fail(SY_DEVICE_FAULT, "%s was lost to an earlier fault", device->name);
+    return SY_OK;
+}
+
+#endif

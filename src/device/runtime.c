@@ -1,0 +1,155 @@
+/* A runtime's life, and the public calls that take nothing but a runtime. */
+#include "device/device.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static sy_status choose_threads(int asked, int *threads) {
+    const char *setting = getenv("SYSTOLE_THREADS");
+    *threads = asked;
+    if (asked < 0 || asked > SY_MAX_THREADS)
+        return sy_fail(SY_INVALID, "threads is %d, not 1 to %d", asked, SY_MAX_THREADS);
+    if (asked == 0 && setting && *setting) {
+        char *end = NULL;
+        long number = strtol(setting, &end, 10);
+        if (*end || number < 1 || number > SY_MAX_THREADS)
+            return sy_fail(SY_INVALID, "SYSTOLE_THREADS is \"%s\", not a number from 1 to %d",
+                           setting, SY_MAX_THREADS);
+        *threads = (int)number;
+    } else if (asked == 0) {
+        *threads = (int)sy_min(sy_process_quota().cpus, SY_MAX_THREADS);
+    }
+    return SY_OK;
+}
+
+static sy_status set_up(sy_runtime *runtime, const sy_runtime_desc *desc) {
+    int threads = 0, tier = 0;
+    SY_TRY(choose_threads(desc->threads, &threads));
+    SY_TRY(sy_tier_limit("SYSTOLE_CPU_TIER", sy_cpu_tier_names, SY_CPU_TIERS, &tier));
+    runtime->cpu = sy_cpu_detect((sy_cpu_tier)tier);
+    runtime->pool_bytes = desc->pool_bytes;
+    const char *device = getenv("SYSTOLE_DEVICE");
+    snprintf(runtime->default_device, sizeof runtime->default_device, "%s",
+             device && *device ? device : "auto");
+    runtime->threads = threads;
+    /* This is quick only while the process has one thread, so it comes before the workers. */
+    runtime->has_barrier = threads > 1 && sy_barrier_everywhere_prepare();
+    SY_TRY(sy_sched_create(threads, &runtime->sched));
+    SY_TRY(sy_device_add(runtime, &sy_cpu_backend, 0));
+    return sy_device_start(runtime->devices[SY_HOST]);
+}
+
+static sy_status create(const sy_runtime_desc *desc, sy_runtime **made) {
+    if (!made)
+        return sy_fail(SY_INVALID, "runtime is NULL");
+    sy_process_count_forks();
+    sy_runtime *runtime = *made = calloc(1, sizeof *runtime);
+    if (!runtime)
+        return sy_fail_memory();
+    runtime->forks = sy_process_forks;
+    atomic_init(&runtime->references, 1);
+    pthread_mutex_init(&runtime->searching, NULL);
+    pthread_mutex_init(&runtime->evictable_lock, NULL);
+    sy_status status = set_up(runtime, desc ? desc : &(sy_runtime_desc){0});
+    if (status != SY_OK) {
+        sy_runtime_release(runtime);
+        *made = NULL;
+    }
+    return status;
+}
+
+sy_status sy_runtime_create(const sy_runtime_desc *desc, sy_runtime **runtime) {
+    sy_status status = create(desc, runtime);
+    sy_constructed("runtime_create", status, NULL);
+    return status;
+}
+
+sy_runtime *sy_runtime_retain(sy_runtime *runtime) {
+    atomic_fetch_add_explicit(&runtime->references, 1, memory_order_relaxed);
+    return runtime;
+}
+
+void sy_runtime_release(sy_runtime *runtime) {
+    if (atomic_fetch_sub(&runtime->references, 1) != 1)
+        return;
+    if (runtime->has_warmer)
+        pthread_join(runtime->warmer, NULL);
+    sy_sched_destroy(runtime->sched);
+    for (int i = atomic_load(&runtime->device_count) - 1; i >= 0; i--)
+        sy_device_destroy(runtime->devices[i]);
+    pthread_mutex_destroy(&runtime->searching);
+    pthread_mutex_destroy(&runtime->evictable_lock);
+    free(runtime);
+}
+
+void sy_runtime_destroy(sy_runtime *runtime) {
+    if (runtime && !sy_runtime_is_inherited(runtime))
+        sy_runtime_release(runtime);
+}
+
+int sy_runtime_threads(const sy_runtime *runtime) {
+    return runtime ? sy_sched_threads(runtime->sched) : 0;
+}
+
+void sy_evictable_add(sy_runtime *runtime, sy_evictable *evictable) {
+    pthread_mutex_lock(&runtime->evictable_lock);
+    evictable->next = runtime->evictables;
+    evictable->link = &runtime->evictables;
+    if (evictable->next)
+        evictable->next->link = &evictable->next;
+    runtime->evictables = evictable;
+    pthread_mutex_unlock(&runtime->evictable_lock);
+}
+
+void sy_evictable_remove(sy_runtime *runtime, sy_evictable *evictable) {
+    pthread_mutex_lock(&runtime->evictable_lock);
+    *evictable->link = evictable->next;
+    if (evictable->next)
+        evictable->next->link = evictable->link;
+    pthread_mutex_unlock(&runtime->evictable_lock);
+}
+
+void sy_runtime_evict(sy_runtime *runtime, sy_device *device) {
+    pthread_mutex_lock(&runtime->evictable_lock);
+    for (sy_evictable *evictable = runtime->evictables; evictable; evictable = evictable->next)
+        evictable->evict(evictable, device);
+    pthread_mutex_unlock(&runtime->evictable_lock);
+}
+
+void sy_runtime_trim(sy_runtime *runtime) {
+    if (!runtime || sy_runtime_is_inherited(runtime))
+        return;
+    for (int i = atomic_load(&runtime->device_count) - 1; i >= 0; i--) {
+        sy_runtime_evict(runtime, runtime->devices[i]);
+        sy_pool_trim(runtime->devices[i]);
+    }
+}
+
+int sy_device_count(sy_runtime *runtime) {
+    return sy_runtime_check(runtime) == SY_OK ? sy_devices_search(runtime) : 0;
+}
+
+sy_status sy_device_describe(sy_runtime *runtime, int index, sy_device_info *info) {
+    SY_TRY(sy_in_call("device_describe", sy_runtime_check(runtime)));
+    if (!info)
+        return sy_fail(SY_INVALID, "device_describe: info is NULL");
+    if (index < 0 || (index != SY_HOST && index >= sy_devices_search(runtime)))
+        return sy_fail(SY_INVALID, "device_describe: index is %d, not 0 to %d", index,
+                       sy_devices_search(runtime) - 1);
+
+    sy_device *device = runtime->devices[index];
+    sy_pool_figures pool = sy_pool_measure(device);
+    *info = (sy_device_info){.tier = device->tier,
+                             .units = device->units,
+                             .memory = device->memory,
+                             .used_bytes = pool.used,
+                             .peak_bytes = pool.peak,
+                             .pool_bytes = pool.spare,
+                             .moved_bytes = atomic_load(&device->moved_bytes),
+                             .started = atomic_load(&device->started),
+                             .lost = atomic_load(&device->lost)};
+    memcpy(info->name, device->name, sizeof info->name);
+    memcpy(info->model, device->model, sizeof info->model);
+    return SY_OK;
+}
