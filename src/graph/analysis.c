@@ -1,0 +1,81 @@
+/* What follows from a graph's tasks: their inferred edges, their order, and the data they touch. */
+#include "graph/graph.h"
+#include "graph/queue.h"
+
+#include <stdlib.h>
+
+static const void *data_key(const sy_storage *storage, bool written) {
+    return (const char *)storage + written;
+}
+
+bool sy_graph_writes(const void *graph, const sy_storage *storage) {
+    return sy_map_get(&((const sy_graph *)graph)->analysis.data_places, data_key(storage, true)) !=
+           SY_ABSENT;
+}
+
+static sy_status add_datum(sy_analysis *analysis, const sy_subject *subject) {
+    const sy_array *array = subject->array;
+    sy_mode mode = (subject->is_input ? SY_READS : 0) | (subject->is_written ? SY_OVERWRITES : 0);
+    const void *key = data_key(array->storage, subject->is_written);
+    size_t place = sy_map_get(&analysis->data_places, key);
+    if (place == SY_ABSENT) {
+        SY_TRY(sy_map_put(&analysis->data_places, key, analysis->data.count));
+        SY_TRY(SY_LIST_PUSH(&analysis->data, (sy_access){array, mode, SY_HOST}));
+        sy_array_retain(array);
+        return SY_OK;
+    }
+
+    sy_access *datum = &analysis->data.items[place];
+    sy_array *around = (sy_array *)datum->array;
+    datum->mode |= mode;
+    if (around->view.type != 0) { /* still one of the program's arrays, and not a cover */
+        SY_TRY(sy_array_cover(array->storage, &datum->array->box, &around));
+        sy_array_release((sy_array *)datum->array);
+        datum->array = around;
+    }
+    around->box = sy_box_hull(&around->box, &array->box);
+    return SY_OK;
+}
+
+static sy_status analyse(sy_graph *graph, sy_analysis *analysis) {
+    if (graph->hazards.subjects.count == 0) {
+        SY_TRY(sy_dag_sort(&graph->dag));
+        analysis->dag = &graph->dag;
+        return SY_OK;
+    }
+    SY_TRY(sy_dag_copy(&graph->dag, &analysis->inferred));
+    SY_TRY(sy_hazards_infer(&graph->hazards, &analysis->inferred));
+    SY_TRY(sy_dag_sort(&analysis->inferred));
+
+    for (size_t i = 0; i < graph->hazards.subjects.count; i++)
+        SY_TRY(add_datum(analysis, &graph->hazards.subjects.items[i]));
+    SY_TRY(sy_resize(&analysis->claims, analysis->data.count, sizeof *analysis->claims));
+    for (uint32_t task = 0; graph->has_operations && task < graph->dag.count; task++) {
+        const sy_node *node = sy_node_of(graph->dag.calls[task]);
+        const sy_operation_node *recorded = (const sy_operation_node *)node;
+        if (node && node->kind == SY_NODE_OPERATION && !recorded->queue->device)
+            SY_TRY(SY_LIST_PUSH(&analysis->unplaced, &recorded->operation));
+    }
+    analysis->dag = &analysis->inferred;
+    return SY_OK;
+}
+
+sy_status sy_graph_analyse(sy_graph *graph) {
+    if (graph->analysis.dag)
+        return SY_OK;
+    sy_status status = analyse(graph, &graph->analysis);
+    if (status != SY_OK)
+        sy_analysis_free(&graph->analysis);
+    return status;
+}
+
+void sy_analysis_free(sy_analysis *analysis) {
+    for (size_t i = 0; i < analysis->data.count; i++)
+        sy_array_release((sy_array *)analysis->data.items[i].array);
+    sy_dag_free(&analysis->inferred);
+    sy_map_free(&analysis->data_places);
+    free(analysis->data.items);
+    free(analysis->claims);
+    free((void *)analysis->unplaced.items);
+    *analysis = (sy_analysis){0};
+}

@@ -1,0 +1,197 @@
+/* Building a graph: tasks, edges and recording queues. */
+#include "graph/graph.h"
+#include "graph/queue.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static sy_status create(sy_runtime *runtime, const char *name, sy_graph **made) {
+    SY_TRY(sy_runtime_check(runtime));
+    size_t name_bytes = strlen(name) + 1;
+    sy_graph *graph = malloc(sizeof *graph + name_bytes);
+    if (!graph)
+        return sy_fail_memory();
+    *graph = (sy_graph){0};
+    graph->runtime = sy_runtime_retain(runtime);
+    graph->name = memcpy(graph + 1, name, name_bytes);
+    *made = graph;
+    return SY_OK;
+}
+
+sy_graph *sy_graph_create(sy_runtime *runtime, const char *name) {
+    sy_graph *graph = NULL;
+    sy_status status = create(runtime, name ? name : "graph", &graph);
+    return sy_constructed("graph_create", status, graph);
+}
+
+void sy_graph_destroy(sy_graph *graph) {
+    if (!graph || sy_runtime_is_inherited(graph->runtime))
+        return;
+    sy_graph_invalidate(graph);
+    sy_run_free(&graph->run);
+    sy_hazards_free(&graph->hazards);
+    sy_dag_free(&graph->dag);
+    sy_arena_free(&graph->arena);
+    sy_runtime_release(graph->runtime);
+    free(graph->poison_message);
+    free(graph);
+}
+
+sy_status sy_graph_check(const sy_graph *graph) {
+    if (!graph)
+        return sy_fail_null("the graph");
+    SY_TRY(sy_runtime_check(graph->runtime));
+    if (graph->poison != SY_OK)
+        return sy_fail(graph->poison, "%s",
+                       graph->poison_message ? graph->poison_message : "the host is out of memory");
+    return SY_OK;
+}
+
+/* A running graph is left as it is, since other threads are reading it. */
+sy_status sy_graph_poison(sy_graph *graph, sy_status status) {
+    if (graph && status != SY_OK && graph->poison == SY_OK && !atomic_load(&graph->is_running)) {
+        graph->poison = status;
+        graph->poison_message = strdup(sy_last_error());
+    }
+    return status;
+}
+
+static sy_status begin_change(sy_graph *graph) {
+    SY_TRY(sy_graph_check(graph));
+    if (atomic_load_explicit(&graph->is_running, memory_order_relaxed))
+        return sy_fail(SY_INVALID, "\"%s\" is running, and cannot be changed", graph->name);
+    if (graph->analysis.dag)
+        sy_graph_invalidate(graph);
+    return SY_OK;
+}
+
+static sy_status end_change(sy_graph *graph, const char *call, sy_status status) {
+    return status == SY_OK ? SY_OK : sy_graph_poison(graph, sy_in_call(call, status));
+}
+
+static sy_status add_queue(sy_graph *graph, const char *name, sy_queue **queue) {
+    sy_device *device = NULL;
+    SY_TRY(begin_change(graph));
+    SY_TRY(sy_device_open(graph->runtime, name, &device));
+    *queue = sy_arena_take(&graph->arena, sizeof **queue);
+    if (!*queue)
+        return sy_fail_memory();
+    **queue = (sy_queue){
+        .runtime = graph->runtime, .device = device, .graph = graph, .last_task = {graph, SY_NONE}};
+    return SY_OK;
+}
+
+sy_queue *sy_graph_queue(sy_graph *graph, const char *device) {
+    sy_queue *queue = NULL;
+    sy_status status = add_queue(graph, device, &queue);
+    queue = sy_constructed("graph_queue", status, queue);
+    sy_graph_poison(graph, status);
+    return queue;
+}
+
+/* Adds a node, whose accesses are filled in. */
+static sy_status add_node(sy_graph *graph, sy_node *node, const char *name) {
+    for (const sy_access *access = node->accesses; access < node->accesses + node->count; access++)
+        SY_TRY(sy_hazards_add(&graph->hazards, graph->dag.count, access->array, SY_EVERY_SPACE,
+                              sy_access_fetches(access), sy_access_writes(access)));
+    return sy_dag_add(&graph->dag, (sy_call){sy_node_run, node}, name);
+}
+
+/* Takes a node of the given size, followed by room for its accesses. */
+static void *new_node(sy_graph *graph, sy_node_kind kind, size_t bytes, size_t count) {
+    sy_node *node = sy_arena_take(&graph->arena, bytes + count * sizeof(sy_access));
+    if (node)
+        *node = (sy_node){kind, count, (sy_access *)((char *)node + bytes)};
+    return node;
+}
+
+static sy_status record(sy_graph *graph, sy_queue *queue, const sy_operation *operation) {
+    SY_TRY(begin_change(graph));
+    sy_operation_node *made = new_node(graph, SY_NODE_OPERATION, sizeof *made, operation->count);
+    const void *arguments =
+        sy_arena_copy(&graph->arena, operation->arguments, operation->argument_bytes);
+    if (!made || !arguments)
+        return sy_fail_memory();
+    made->queue = queue;
+    made->operation = *operation;
+    made->operation.arguments = arguments;
+    made->operation.accesses =
+        memcpy(made->node.accesses, operation->accesses, operation->count * sizeof(sy_access));
+    SY_TRY(add_node(graph, &made->node, operation->kind->name));
+    graph->has_operations = true;
+    queue->last_task.index = graph->dag.count - 1;
+    queue->last_operation = &made->operation;
+    return SY_OK;
+}
+
+sy_status sy_graph_record(sy_queue *queue, const sy_operation *operation) {
+    return end_change(queue->graph, operation->kind->name, record(queue->graph, queue, operation));
+}
+
+sy_task sy_queue_last_task(const sy_queue *queue) {
+    return queue ? queue->last_task : (sy_task){0};
+}
+
+static sy_status declare(sy_graph *graph, const sy_arrays *arrays, sy_mode mode,
+                         sy_access *accesses) {
+    const char *field = mode == SY_READS ? "an array in reads" : "an array in writes";
+    for (int i = 0; i < arrays->count; i++) {
+        const sy_array *array = arrays->array ? arrays->array[i] : NULL;
+        SY_TRY(sy_array_check(array, field, graph->runtime));
+        if (mode != SY_READS)
+            SY_TRY(sy_array_check_output(array, field));
+        accesses[i] = (sy_access){array, mode, SY_HOST};
+    }
+    return SY_OK;
+}
+
+static sy_status add_task(sy_graph *graph, const sy_task_desc *desc) {
+    SY_TRY(begin_change(graph));
+    if (!desc)
+        return sy_fail(SY_INVALID, "desc is NULL");
+    if (desc->arg_size && !desc->arg)
+        return sy_fail(SY_INVALID, "arg_size is %zu, but arg is NULL", desc->arg_size);
+    const char *name = desc->name ? sy_arena_text(&graph->arena, desc->name) : NULL;
+    sy_call call = {desc->run ? desc->run : sy_join,
+                    desc->arg_size ? sy_arena_copy(&graph->arena, desc->arg, desc->arg_size)
+                                   : desc->arg};
+    if ((desc->name && !name) || (desc->arg_size && !call.arg))
+        return sy_fail_memory();
+
+    int reads = desc->reads.count, writes = desc->writes.count;
+    if (reads == 0 && writes == 0)
+        return sy_dag_add(&graph->dag, call, name);
+    if (reads < 0 || writes < 0)
+        return sy_fail(SY_INVALID, "reads has %d arrays and writes has %d", reads, writes);
+    sy_task_node *task =
+        new_node(graph, SY_NODE_TASK, sizeof *task, (size_t)reads + (size_t)writes);
+    if (!task)
+        return sy_fail_memory();
+    task->call = call;
+    SY_TRY(declare(graph, &desc->reads, SY_READS, task->node.accesses));
+    SY_TRY(declare(graph, &desc->writes, SY_WRITES_SOME, task->node.accesses + reads));
+    return add_node(graph, &task->node, name);
+}
+
+sy_task sy_graph_add(sy_graph *graph, const sy_task_desc *desc) {
+    sy_status status = end_change(graph, "graph_add", add_task(graph, desc));
+    return (sy_task){graph, status == SY_OK ? graph->dag.count - 1 : SY_NONE};
+}
+
+static sy_status add_edge(sy_graph *graph, sy_task before, sy_task after) {
+    SY_TRY(begin_change(graph));
+    if (before.graph && after.graph && before.graph != after.graph)
+        return sy_fail(SY_INVALID, "before is a task of \"%s\", but after is one of \"%s\"",
+                       before.graph->name, after.graph->name);
+    if (!before.graph || before.index >= graph->dag.count)
+        return sy_fail(SY_INVALID, "before is not a task");
+    if (!after.graph || after.index >= graph->dag.count)
+        return sy_fail(SY_INVALID, "after is not a task");
+    return sy_dag_link(&graph->dag, before.index, after.index);
+}
+
+sy_status sy_task_precede(sy_task before, sy_task after) {
+    sy_graph *graph = before.graph ? before.graph : after.graph;
+    sy_status status = end_change(graph, "task_precede", add_edge(graph, before, after));
+    return sy_graph_poison(after.graph, status);
+}

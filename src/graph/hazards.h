@@ -1,0 +1,39 @@
+/* Inferring edges from what nodes read and write. */
+#ifndef SY_GRAPH_HAZARDS_H
+#define SY_GRAPH_HAZARDS_H
+
+#include "array/array.h"
+#include "base/map.h"
+#include "graph/dag.h"
+
+/* For accesses to an array as such, and not to one device's copy of it. */
+#define SY_EVERY_SPACE (-1)
+
+/* All zeros has no accesses. */
+typedef struct sy_hazards {
+    sy_map places; /* from an array and a space to an index into subjects */
+    SY_LIST(struct sy_subject) subjects;
+    SY_LIST(struct sy_touch) touches;
+} sy_hazards;
+
+typedef struct sy_subject {
+    sy_array *array; /* retained */
+    int space;
+    bool is_input; /* whether it is read before it is written */
+    bool is_written;
+} sy_subject;
+
+typedef struct sy_touch {
+    uint32_t node, subject : 31, writes : 1;
+} sy_touch;
+
+/* Accesses are added in the order of the submissions, those of one node together. */
+sy_status sy_hazards_add(sy_hazards *hazards, uint32_t node, const sy_array *array, int space,
+                         bool reads, bool writes);
+
+/* Adds to a dag the edges, and the joins, that keep conflicting accesses in order. */
+sy_status sy_hazards_infer(const sy_hazards *hazards, sy_dag *dag);
+
+void sy_hazards_free(sy_hazards *hazards);
+
+#endif

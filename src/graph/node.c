@@ -1,0 +1,135 @@
+/* Running each kind of node. One that must wait for a device leaves a watch, and frees its thread.
+ */
+#include "graph/node.h"
+
+#include "array/fetch.h"
+#include "device/transfer.h"
+#include "graph/plan.h"
+
+#include <stdlib.h>
+
+typedef struct fence_watch {
+    sy_watch watch;
+    sy_work work;
+    sy_run *run;
+    sy_fence fence;
+    bool starts; /* whether the node starts at the fence, or ends there */
+    sy_failure failure;
+} fence_watch;
+
+static bool is_reached(sy_watch *watch) {
+    fence_watch *waiting = SY_OWNER(watch, fence_watch, watch);
+    bool reached = false;
+    return sy_failure_keep(&waiting->failure, sy_fence_poll(waiting->fence, &reached)) != SY_OK ||
+           reached;
+}
+
+static void resume(sy_work *work, size_t node, sy_seat *seat) {
+    fence_watch *waiting = SY_OWNER(work, fence_watch, work);
+    sy_run *run = waiting->run;
+    sy_status status = sy_failure_raise(&waiting->failure);
+    bool starts = waiting->starts && status == SY_OK;
+    free(waiting);
+    if (status != SY_OK)
+        sy_node_skip(run->dag->calls[node]);
+    if (starts)
+        sy_run_execute(run, (uint32_t)node, seat);
+    else
+        sy_run_complete(run, (uint32_t)node, status, seat);
+}
+
+static sy_status await(sy_context *context, sy_fence fence, bool starts) {
+    SY_TRY(sy_fence_mark(fence));
+    fence_watch *waiting = malloc(sizeof *waiting);
+    if (!waiting)
+        return sy_fail_memory();
+    sy_run *run = context->run;
+    *waiting =
+        (fence_watch){.watch = {is_reached, {run->group, &waiting->work, context->node}, NULL},
+                      .work = {resume},
+                      .run = run,
+                      .fence = fence,
+                      .starts = starts};
+    sy_run_spread(context);
+    sy_sched_watch(run->runtime->sched, &waiting->watch);
+    return SY_PENDING;
+}
+
+/* Returns SY_PENDING if device work that is in flight stands in the way of host work. */
+static sy_status await_obstacle(sy_context *context, const sy_node *node) {
+    if (sy_accesses_are_settled(node->accesses, node->count))
+        return SY_OK;
+    sy_accesses_lock(node->accesses, node->count);
+    sy_fence fence = sy_accesses_obstacle(node->accesses, node->count);
+    sy_accesses_unlock(node->accesses, node->count);
+    return fence.stream ? await(context, fence, true) : SY_OK;
+}
+
+static sy_status run_task(sy_context *context, const sy_task_node *task) {
+    const sy_node *node = &task->node;
+    SY_TRY(await_obstacle(context, node));
+    SY_TRY(sy_host_begin(node->accesses, node->count));
+    context->task = node;
+    sy_status status = task->call.run(context, task->call.arg);
+    context->task = NULL;
+    return status == SY_OK ? sy_host_end(node->accesses, node->count) : status;
+}
+
+static sy_status run_step(sy_context *context, const sy_step_node *item) {
+    if (!item->step.run)
+        return SY_OK;
+    if (!item->stream)
+        SY_TRY(await_obstacle(context, &item->node));
+    sy_fence fence;
+    SY_TRY(sy_step_execute(&item->step, item->device, item->stream, &fence));
+    /* Only steps of the same operation use a form, and its storage orders them. */
+    return item->step.derives || sy_fence_is_past(fence) ? SY_OK : await(context, fence, false);
+}
+
+static sy_status run_move(sy_context *context, const sy_node *move) {
+    const sy_access *access = move->accesses;
+    sy_storage *storage = access->array->storage;
+    if (access->space == SY_HOST)
+        SY_TRY(await_obstacle(context, move));
+    else if (sy_box_bytes(&access->array->box) <= SY_SMALL_TRANSFER_BYTES)
+        return SY_OK; /* the step that needs it fetches it, on its own stream */
+    sy_lock_take(&storage->lock);
+    sy_status status = sy_storage_allocate(storage, access->space);
+    if (status == SY_OK)
+        status = sy_storage_fetch(storage, &access->array->box, access->space, false, NULL);
+    sy_lock_give(&storage->lock);
+    return status;
+}
+
+static sy_status launch(const void *graph, sy_stream *stream) {
+    return stream->device->backend->graph_launch(stream->device, stream->native, (void *)graph);
+}
+
+static sy_status run_segment(sy_context *context, const sy_segment_node *segment) {
+    sy_fence fence = {0};
+    SY_TRY(sy_enqueue(segment->node.accesses, segment->node.count, segment->stream, launch,
+                      segment->graph, &fence));
+    return await(context, fence, false);
+}
+
+sy_status sy_node_run(sy_context *context, void *arg) {
+    const sy_node *node = arg;
+    sy_status status = SY_OK;
+    if (node->kind == SY_NODE_TASK)
+        status = run_task(context, arg);
+    else if (node->kind == SY_NODE_STEP)
+        status = run_step(context, arg);
+    else if (node->kind == SY_NODE_MOVE)
+        status = run_move(context, node);
+    else
+        status = run_segment(context, arg);
+    if (status != SY_OK && status != SY_PENDING)
+        sy_accesses_spoil(node->accesses, node->count);
+    return status;
+}
+
+void sy_node_skip(sy_call call) {
+    const sy_node *node = sy_node_of(call);
+    if (node)
+        sy_accesses_spoil(node->accesses, node->count);
+}
