@@ -1,0 +1,181 @@
+/* Running a schedule. Each job is one block of c, and shares nothing with the others, so there are
+ * no barriers. It goes through k a block at a time: that block of b is packed into the thread's own
+ * second-level cache, and the rows of a stream past it. Where all of k fits there, the thread keeps
+ * its columns from job to job, and jobs can be so short that threads of any speed end together. */
+#include "ops/matmul/cpu/driver.h"
+
+#include "array/scalar.h"
+
+#define SCALE(type, field)                                                                         \
+    for (int64_t j = 0; j < columns; j++) {                                                        \
+        type *at = (type *)(row + j * p->c.column);                                                \
+        *at = p->beta.u64 ? *at * p->beta.field : 0;                                               \
+    }
+
+static void scale(const sy_product *p, char *row, int64_t rows, int64_t columns) {
+    for (; rows > 0; rows--, row += p->c.row) {
+        if (p->type == SY_F32)
+            SCALE(float, f32)
+        else if (p->type == SY_F64)
+            SCALE(double, f64)
+        else if (p->type == SY_I32)
+            SCALE(uint32_t, u32)
+        else
+            SCALE(uint64_t, u64)
+    }
+}
+
+/* Points the tile at b's block, which it packs unless that has been done. */
+static void pack_b(const sy_schedule *s, const char *b, int64_t columns, char *packed, bool is_done,
+                   sy_tile *tile) {
+    const sy_product *p = &s->product;
+    sy_walk_axis depths = {tile->depth, p->size, p->b.row};
+    int64_t width = sy_panel_columns(s);
+    tile->b = packed;
+    tile->b_column = s->kernel->along_depth ? sy_strip_pitch(s) : tile->depth * p->size;
+    tile->b_depth = depths.to = s->kernel->along_depth ? p->size : width * p->size;
+    if (is_done)
+        return;
+    if (s->kernel->along_depth)
+        sy_copy_plane(packed, b, p->size, (sy_walk_axis){columns, tile->b_column, p->b.column},
+                      depths);
+    else if (p->b.column == p->size)
+        s->kernel->pack_rows(packed, b, p->b.row, tile->depth, columns * p->size, tile->b_depth);
+    else
+        for (int64_t j = 0; j < columns; j += width)
+            sy_copy_plane(packed + j * tile->b_column, b + j * p->b.column, p->size, depths,
+                          (sy_walk_axis){sy_min(width, columns - j), p->size, p->b.column});
+}
+
+/* Memory that the next pass needs. Tiles take turns to fetch a column of it, step bytes wide. */
+typedef struct forecast {
+    const char *first;
+    int64_t bytes, step;
+} forecast;
+
+typedef void (*tile_fn)(const sy_tile *tile, int rows, int columns);
+
+SY_INLINE void run_tiles(const sy_schedule *s, tile_fn run, sy_tile *tile, const char *a, char *c,
+                         int64_t rows, int64_t columns, forecast next) {
+    const sy_microkernel *kernel = s->kernel;
+    int64_t width = s->tile_columns, fetched = 0;
+    int64_t height =
+        kernel->rows[(sy_min(columns, width) - 1) >> __builtin_ctz((unsigned)kernel->lanes)];
+    const char *b = tile->b;
+    for (int64_t i = 0; i < rows; i += height) {
+        tile->a = a + i * tile->a_row;
+        for (int64_t j = 0; j < columns; j += width, fetched += next.step) {
+            tile->ahead = fetched < next.bytes ? next.first + fetched : NULL;
+            tile->b = b + j * tile->b_column;
+            tile->c = c + i * tile->c_row + j * tile->c_column;
+            run(tile, (int)sy_min(height, rows - i), (int)sy_min(width, columns - j));
+        }
+    }
+    tile->b = b;
+}
+
+static void run_packed_strips(const sy_schedule *s, sy_tile *tile, const char *a, char *c,
+                              int64_t rows, int64_t columns, char *strip) {
+    const sy_product *p = &s->product;
+    tile->a_row = sy_strip_pitch(s);
+    tile->a_depth = p->size;
+    tile->ahead_depth = p->a.column;
+    for (int64_t i = 0; i < rows; i += SY_STRIP_ROWS, a += SY_STRIP_ROWS * p->a.row) {
+        int64_t height = sy_min(SY_STRIP_ROWS, rows - i);
+        sy_copy_plane(strip, a, p->size, (sy_walk_axis){height, tile->a_row, p->a.row},
+                      (sy_walk_axis){tile->depth, p->size, p->a.column});
+        forecast next = {a + SY_STRIP_ROWS * p->a.row, SY_STRIP_ROWS * p->size + SY_CACHE_LINE,
+                         SY_CACHE_LINE};
+        run_tiles(s, s->kernel->run, tile, strip, c + i * p->c.row, height, columns,
+                  p->a.row == p->size ? next : (forecast){0});
+    }
+}
+
+/* Scales a block of c as far as the kernels do not, and sets up its tiles. */
+SY_INLINE void begin_block(const sy_product *p, char *c, int64_t rows, int64_t columns,
+                           sy_tile *tile) {
+    if (p->beta.u64 ? p->beta.u64 != sy_number_of(p->type, 1).u64 : p->k == 0)
+        scale(p, c, rows, columns);
+    tile->a_row = p->a.row, tile->a_depth = p->a.column;
+    tile->b_depth = tile->ahead_depth = p->b.row, tile->b_column = p->b.column;
+    tile->c_row = p->c.row, tile->c_column = p->c.column;
+    tile->alpha = p->alpha;
+    tile->accumulates = p->beta.u64;
+}
+
+static void run_block(const sy_schedule *s, int64_t batch, int64_t top, int64_t left,
+                      char *scratch) {
+    const sy_product *p = &s->product;
+    int64_t rows = sy_min(s->rows, p->m - top), columns = sy_min(s->columns, p->n - left);
+    char *c = p->c.data + batch * p->c.batch + top * p->c.row + left * p->c.column;
+    sy_tile tile = {.limbs = s->limbs};
+    begin_block(p, c, rows, columns, &tile);
+    if (p->k == 0)
+        return;
+
+    const char *a = p->a.data + batch * p->a.batch + top * p->a.row;
+    const char *b = p->b.data + batch * p->b.batch + left * p->b.column;
+    bool is_narrow = s->narrow && s->narrow->accepts(a, p->a.row, rows, p->k) &&
+                     s->narrow->accepts(b, p->b.row, p->k, columns);
+    tile_fn run = is_narrow ? s->narrow->run : s->kernel->run;
+    bool is_packed = s->keeps_b && *(const char **)scratch == b;
+    if (s->keeps_b)
+        *(const char **)scratch = b;
+    for (int64_t k = 0, packed = SY_TAG_BYTES + sy_strip_bytes(s); k < p->k; k += s->depth) {
+        tile.depth = sy_min(s->depth, p->k - k);
+        tile.b = b + k * p->b.row;
+        forecast next = {tile.b + tile.depth * p->b.row,
+                         s->fetches_b && !is_packed && k + s->depth < p->k ? columns * p->size : 0,
+                         s->packs_b ? SY_CACHE_LINE : s->tile_columns * p->size};
+        if (s->packs_b)
+            pack_b(s, tile.b, columns, scratch + packed, is_packed, &tile);
+        if (s->packs_a)
+            run_packed_strips(s, &tile, a + k * p->a.column, c, rows, columns,
+                              scratch + SY_TAG_BYTES);
+        else
+            run_tiles(s, run, &tile, a + k * p->a.column, c, rows, columns, next);
+        packed += s->keeps_b ? sy_packed_block_bytes(s) : 0;
+        tile.accumulates = true;
+    }
+}
+
+/* Jobs go down the rows, and then through the batch, so that neighbours use the same columns of b.
+ */
+static void run_job(void *schedule, int64_t job, int lane) {
+    const sy_schedule *s = schedule;
+    int64_t strip = job / s->row_blocks;
+    if (s->kernel->enter)
+        s->kernel->enter();
+    run_block(s, strip % s->product.batch, job % s->row_blocks * s->rows,
+              strip / s->product.batch * s->columns,
+              s->lane_bytes ? s->scratch + lane * s->lane_bytes : NULL);
+    if (s->kernel->leave)
+        s->kernel->leave();
+}
+
+void sy_schedule_run(sy_schedule *schedule, const sy_runtime *runtime) {
+    for (int lane = 0; schedule->keeps_b && lane < schedule->threads; lane++)
+        *(const char **)(schedule->scratch + lane * schedule->lane_bytes) = NULL;
+    sy_sched_loop(runtime->sched,
+                  schedule->product.batch * schedule->row_blocks * schedule->column_blocks,
+                  schedule->threads, run_job, schedule);
+}
+
+const char *sy_matmul_cpu_briefly(const sy_operands *operands) {
+    alignas(SY_CACHE_LINE) char scratch[SY_BRIEF_SIDE * (SY_BRIEF_SIDE + 8) * sizeof(double)];
+    sy_schedule schedule;
+    sy_product *p = &schedule.product;
+    sy_product_of(operands, SY_HOST, p);
+    sy_schedule_kernel(&schedule, operands->c->storage->runtime);
+    sy_tile tile;
+    begin_block(p, p->c.data, p->m, p->n, &tile);
+    tile.b = p->b.data;
+    tile.depth = schedule.depth = p->k;
+    schedule.columns = p->n;
+    if (p->k > 0 && schedule.packs_b)
+        pack_b(&schedule, p->b.data, p->n, scratch, false, &tile);
+    if (p->k > 0)
+        run_tiles(&schedule, schedule.kernel->run, &tile, p->a.data, p->c.data, p->m, p->n,
+                  (forecast){0});
+    return sy_matmul_algorithm_names[SY_MATMUL_DIRECT];
+}

@@ -1,0 +1,116 @@
+/* The threaded driver of all CPU products. */
+#ifndef SY_OPS_MATMUL_CPU_DRIVER_H
+#define SY_OPS_MATMUL_CPU_DRIVER_H
+
+#include "ops/matmul/cpu/microkernel.h"
+#include "ops/matmul/matmul.h"
+
+/* A product, cut up. Everything that affects rounding, the kernel and the depth of a block, follows
+ * from the product alone; the number of threads only decides who computes which elements. */
+typedef struct sy_schedule {
+    sy_product product; /* perhaps transposed, to suit the kernel */
+    const sy_microkernel *kernel;
+    const sy_narrow_kernel *narrow; /* or NULL */
+    const sy_planes *limbs;         /* as in sy_tile */
+    int64_t rows, columns, depth;   /* of a block */
+    int64_t row_blocks, column_blocks;
+    int64_t tile_columns;
+    bool packs_a, packs_b;
+    bool keeps_b;   /* whether a thread keeps its packed columns, at all depths, for its next job */
+    bool fetches_b; /* whether the next block of b is fetched while this one is used */
+    int threads;
+    char *scratch;
+    int64_t lane_bytes; /* each thread's share of it */
+} sy_schedule;
+
+SY_INLINE const sy_microkernels *sy_microkernels_for(sy_cpu_tier tier) {
+#ifdef __x86_64__
+    if (tier >= SY_CPU_AVX2)
+        return tier >= SY_CPU_AVX512 ? &sy_avx512_kernels : &sy_avx2_kernels;
+#endif
+    (void)tier;
+    return &sy_baseline_kernels;
+}
+
+/* Makes c's rows the dense ones. Returns whether a and b had to change places for that. */
+SY_INLINE bool sy_product_stand_up(sy_product *p) {
+    bool turns = p->c.row == p->size && (p->c.column != p->size || p->n == 1);
+    if (turns)
+        sy_product_transpose(p);
+    return turns;
+}
+
+/* Whether the dot kernel beats the outer product, given how many columns c has. */
+SY_INLINE bool sy_suits_dot(int64_t columns, int64_t depth_stride, const sy_product *p) {
+    return columns * p->size <= 48 && p->k >= 16 * columns * columns && depth_stride == p->size;
+}
+
+/* Turns the product to suit a kernel, chooses that, and says which operands it cannot read where
+ * they lie. c must have a dense row or column. */
+SY_INLINE void sy_schedule_kernel(sy_schedule *s, const sy_runtime *runtime) {
+    sy_product *p = &s->product;
+    sy_product_stand_up(p);
+    bool dot = sy_suits_dot(p->n, p->a.column, p), turned_dot = sy_suits_dot(p->m, p->b.row, p);
+    if (turned_dot && (!dot || p->m < p->n))
+        sy_product_transpose(p);
+    const sy_microkernels *kernels = sy_microkernels_for(runtime->cpu.tier);
+    s->kernel = (dot || turned_dot ? kernels->dot : kernels->outer)[p->type];
+    s->limbs = NULL;
+    s->tile_columns = s->kernel->columns;
+    s->packs_a = s->keeps_b = s->fetches_b = false;
+    s->packs_b = (dot || turned_dot ? p->b.row : p->b.column) != p->size;
+}
+
+/* schedule.c: these start from a schedule that has its product. The first chooses the kernel, and
+ * fits within most_scratch if it can; the second is for one that has its kernel and its packed
+ * limbs. */
+void sy_schedule_elements(sy_schedule *schedule, const sy_runtime *runtime, int64_t most_scratch);
+void sy_schedule_limbs(sy_schedule *schedule, const sy_runtime *runtime);
+
+static inline int64_t sy_schedule_scratch(const sy_schedule *schedule) {
+    return schedule->threads * schedule->lane_bytes;
+}
+
+/* cpu.c: runs a product on its elements, or only counts; either way it returns the scratch bytes.
+ */
+int64_t sy_multiply_elements(const sy_product *product, const sy_runtime *runtime,
+                             int64_t most_scratch, char *scratch, bool runs);
+
+/* limbs.c */
+bool sy_cpu_limbs_pay(const sy_product *product, const sy_runtime *runtime);
+sy_status sy_cpu_limbs_plan(const sy_operands *operands, const sy_product *product, sy_plan *plan);
+
+/* driver.c */
+void sy_schedule_run(sy_schedule *schedule, const sy_runtime *runtime);
+
+/* A thread's scratch holds which columns it has packed, a strip of a, and a block of b for each
+ * depth that it keeps. */
+#define SY_TAG_BYTES SY_CACHE_LINE
+#define SY_STRIP_ROWS 48
+
+static inline int64_t sy_strip_pitch(const sy_schedule *schedule) {
+    /* An odd number of lines, so that the rows fall into different cache sets. */
+    return (sy_divide_up(schedule->depth * schedule->product.size, SY_CACHE_LINE) | 1) *
+           SY_CACHE_LINE;
+}
+
+/* Columns in a panel of packed b. */
+static inline int64_t sy_panel_columns(const sy_schedule *schedule) {
+    const sy_microkernel *kernel = schedule->kernel;
+    return schedule->columns >= kernel->columns
+               ? kernel->columns
+               : (schedule->columns + kernel->lanes - 1) & -kernel->lanes;
+}
+
+static inline int64_t sy_strip_bytes(const sy_schedule *schedule) {
+    return schedule->packs_a ? SY_STRIP_ROWS * sy_strip_pitch(schedule) : 0;
+}
+
+static inline int64_t sy_packed_block_bytes(const sy_schedule *schedule) {
+    if (schedule->kernel->along_depth)
+        return schedule->columns * sy_strip_pitch(schedule);
+    return sy_round_up(schedule->columns, sy_panel_columns(schedule)) * schedule->depth *
+           schedule->product.size;
+}
+
+#endif

@@ -1,0 +1,107 @@
+/* The widest vectors of the instruction set that the including file is compiled for, and the few
+ * operations on them that the compilers' vector extensions cannot say. */
+#ifndef SY_OPS_MATMUL_CPU_VECTOR_H
+#define SY_OPS_MATMUL_CPU_VECTOR_H
+
+#include "base/common.h"
+
+#include <string.h>
+
+#if defined(__AVX512F__)
+#define VECTOR_BYTES 64
+#define X86(name) _mm512_##name
+#elif defined(__AVX2__)
+#define VECTOR_BYTES 32
+#define X86(name) _mm256_##name
+#else
+#define VECTOR_BYTES 16
+#define X86(name) _mm_##name
+#endif
+
+#define VECTOR_OF(type) type __attribute__((vector_size(VECTOR_BYTES), aligned(1)))
+
+typedef VECTOR_OF(uint32_t) u32s;
+typedef VECTOR_OF(int32_t) i32s;
+typedef VECTOR_OF(uint64_t) u64s;
+typedef VECTOR_OF(float) f32s;
+typedef VECTOR_OF(double) f64s;
+
+#ifdef __x86_64__
+#include <immintrin.h>
+typedef VECTOR_OF(long long) x86_integers;
+#endif
+
+/* A part is a vector's first 32-bit words. Loading or storing one touches no other memory. */
+#if VECTOR_BYTES == 64
+typedef __mmask16 part;
+
+SY_INLINE part part_of(int words) {
+    return (part)((1U << words) - 1);
+}
+
+SY_INLINE u32s load_part(const char *from, part which) {
+    return (u32s)_mm512_maskz_loadu_epi32(which, from);
+}
+
+SY_INLINE void store_part(char *to, part which, u32s value) {
+    _mm512_mask_storeu_epi32(to, which, (__m512i)value);
+}
+#elif VECTOR_BYTES == 32
+typedef __m256i part;
+
+SY_INLINE part part_of(int words) {
+    return (part)((i32s){0, 1, 2, 3, 4, 5, 6, 7} < words);
+}
+
+SY_INLINE u32s load_part(const char *from, part which) {
+    return (u32s)_mm256_maskload_epi32((const int *)from, which);
+}
+
+SY_INLINE void store_part(char *to, part which, u32s value) {
+    _mm256_maskstore_epi32((int *)to, which, (__m256i)value);
+}
+#else
+typedef int part;
+
+SY_INLINE part part_of(int words) {
+    return words;
+}
+
+SY_INLINE u32s load_part(const char *from, part words) {
+    const uint32_t *word = (const uint32_t *)from;
+    if (words == 4)
+        return *(const u32s *)from;
+    return (u32s){word[0], words > 1 ? word[1] : 0, words > 2 ? word[2] : 0, 0};
+}
+
+SY_INLINE void store_part(char *to, part words, u32s value) {
+    for (int i = 0; i < 4; i++)
+        if (i < words)
+            ((uint32_t *)to)[i] = value[i];
+}
+#endif
+
+/* a b + c. It is spelt out, and contraction is off, so that every tile shape rounds alike. */
+#define PLAIN_MULTIPLY_ADD(a, b, c) ((a) * (b) + (c))
+#if defined(__FMA__)
+#define F32_MULTIPLY_ADD X86(fmadd_ps)
+#define F64_MULTIPLY_ADD X86(fmadd_pd)
+#else
+#define F32_MULTIPLY_ADD PLAIN_MULTIPLY_ADD
+#define F64_MULTIPLY_ADD PLAIN_MULTIPLY_ADD
+#endif
+
+/* To each word of c, adds the products of the two signed halves of a's word and b's. */
+#ifdef __x86_64__
+SY_INLINE u32s multiply_add_halves(u32s a, u32s b, u32s c) {
+#ifdef __AVX512VNNI__
+    /* With the intrinsic, GCC 12 copies the accumulators at every step. */
+    __asm__("vpdpwssd %2, %1, %0" : "+v"(c) : "v"(a), "v"(b));
+    return c;
+#else
+    return c + (u32s)X86(madd_epi16)((x86_integers)a, (x86_integers)b);
+#endif
+}
+#endif
+
+#endif

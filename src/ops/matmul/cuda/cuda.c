@@ -1,0 +1,152 @@
+/* sy_matmul's plans for CUDA: the choice of an algorithm, and panels that overlap it with
+ * transfers. */
+#include "ops/matmul/cuda/cuda.h"
+
+#include "device/cuda/blas.h"
+#include "ops/matmul/cuda/kernels.h"
+
+extern const unsigned char sy_image_direct[];
+
+static const sy_cuda_kernel direct_kernels[] = {
+    [SY_I32] = {sy_image_direct, "sy_matmul_i32", SY_DIRECT_THREADS, 0},
+    [SY_I64] = {sy_image_direct, "sy_matmul_i64", SY_DIRECT_THREADS, 0},
+    [SY_F32] = {sy_image_direct, "sy_matmul_f32", SY_DIRECT_THREADS, 0},
+    [SY_F64] = {sy_image_direct, "sy_matmul_f64", SY_DIRECT_THREADS, 0}};
+
+enum {
+    MOST_PANELS = 8,
+    LEAST_PANEL_BYTES = 12 << 20, /* of a and c; below it, the ring's threads are not all busy */
+    LEAST_PART_DEPTH = 256,
+    BLOCKS_A_UNIT = 4
+};
+
+/* The operations from which an algorithm's extra launches, or its library, pay. */
+static const double LIMBS_FROM = 8e7, CUBLAS_FROM = 5e6;
+static const double CUBLAS_SETUP_SECONDS = 0.15;
+
+static bool is_float(sy_type type) {
+    return type == SY_F32 || type == SY_F64;
+}
+
+/* An integer product with few tiles is also cut along k, after c has been scaled. */
+static sy_status run_direct(const sy_step *step, sy_device *device, void *stream) {
+    sy_direct_arguments job = {.product = sy_matmul_step_product(step), .parts = 1};
+    const sy_product *p = &job.product;
+    const sy_cuda_kernel *kernel = &direct_kernels[p->type];
+    int64_t tiles =
+        p->batch * sy_divide_up(p->m, SY_DIRECT_SIDE) * sy_divide_up(p->n, SY_DIRECT_SIDE);
+    sy_grid grid = {(unsigned)sy_min(tiles, INT32_MAX), 1, 1};
+    int64_t parts = is_float(p->type) ? 1
+                                      : sy_min((int64_t)device->units * BLOCKS_A_UNIT / tiles,
+                                               p->k / LEAST_PART_DEPTH);
+    if (parts > 1) {
+        sy_direct_arguments scaling = job;
+        scaling.product.k = 0;
+        SY_TRY(sy_cuda_launch(device, stream, kernel, grid, &scaling));
+        job.parts = parts;
+        grid.y = (unsigned)parts;
+    }
+    job.part_depth = sy_round_up(sy_divide_up(p->k, job.parts), SY_DIRECT_DEPTH);
+    return sy_cuda_launch(device, stream, kernel, grid, &job);
+}
+
+static sy_matmul_algorithm choose(const sy_operands *operands, const sy_product *p) {
+    double operations = sy_product_operations(p);
+    if (p->k == 0)
+        return SY_MATMUL_DIRECT;
+    if (operands->arguments.algorithm != SY_MATMUL_AUTO)
+        return operands->arguments.algorithm;
+    if (is_float(p->type))
+        return operations >= CUBLAS_FROM || p->k > LEAST_PART_DEPTH ? SY_MATMUL_CUBLAS
+                                                                    : SY_MATMUL_DIRECT;
+    bool limbs = p->type == SY_I32 && operations >= LIMBS_FROM &&
+                 sy_min(sy_min(p->m, p->n), p->k) >= 32 &&
+                 sy_cuda_limbs_scratch(p) <= 2 * sy_product_bytes(p);
+    return limbs ? SY_MATMUL_LIMBS : SY_MATMUL_DIRECT;
+}
+
+static bool crosses_the_bus(const sy_array *array, const sy_device *device) {
+    return sy_storage_is_lent(array->storage) && array->storage->home != device->index;
+}
+
+/* A batch is cut between its products, and one product between rows, if those lie one after
+ * another. */
+static int64_t panel_length(const sy_product *p) {
+    int64_t length = p->batch > 1 ? p->batch : p->m;
+    int64_t bytes = p->batch * p->m * (p->k + p->n) * p->size;
+    bool in_order =
+        p->batch > 1 ? p->a.batch != 0 : p->a.row > p->a.column && p->c.row > p->c.column;
+    int64_t panels = in_order ? sy_clamp(bytes / LEAST_PANEL_BYTES, 1, MOST_PANELS) : 1;
+    return sy_round_up(sy_divide_up(length, panels), p->batch > 1 ? 1 : 2 * SY_UNIT_SIDE);
+}
+
+static sy_status plan_panel(const sy_operands *operands, sy_matmul_algorithm algorithm,
+                            sy_plan *plan, const sy_array **b_form) {
+    if (algorithm == SY_MATMUL_LIMBS)
+        return sy_cuda_limbs_plan(operands, plan, b_form);
+    if (algorithm != SY_MATMUL_DIRECT)
+        return sy_cuda_vendor_plan(operands, plan);
+    sy_matmul_step(plan, "matmul", run_direct, operands);
+    return sy_cuda_kernel_load(plan->device, &direct_kernels[operands->c->view.type]);
+}
+
+static sy_status plan_panels(const sy_operands *whole, const sy_product *p,
+                             sy_matmul_algorithm algorithm, sy_plan *plan) {
+    int64_t length = p->batch > 1 ? p->batch : p->m, step = panel_length(p);
+    const sy_array *b_form = NULL;
+    for (int64_t first = 0; first < length; first += step) {
+        sy_operands panel = *whole;
+        int64_t end = sy_min(first + step, length);
+        SY_TRY(sy_plan_part(plan, whole->a, p->batch > 1 ? 0 : whole->a->view.rank - 2, first, end,
+                            &panel.a));
+        SY_TRY(sy_plan_part(plan, whole->c, p->batch > 1 ? 0 : whole->c->view.rank - 2, first, end,
+                            &panel.c));
+        if (p->b.batch) {
+            SY_TRY(sy_plan_part(plan, whole->b, 0, first, end, &panel.b));
+            b_form = NULL;
+        }
+        SY_TRY(plan_panel(&panel, algorithm, plan, &b_form));
+    }
+    return SY_OK;
+}
+
+static sy_status plan(const sy_operands *operands, sy_plan *made) {
+    sy_product p;
+    sy_product_of(operands, SY_NO_SPACE, &p);
+    bool is_free = operands->arguments.algorithm == SY_MATMUL_AUTO;
+    sy_matmul_algorithm algorithm = choose(operands, &p);
+    if (is_free && algorithm == SY_MATMUL_CUBLAS && sy_blas_start(made->device) != SY_OK)
+        algorithm = SY_MATMUL_DIRECT;
+
+    /* cuBLAS rounds differently for another shape, so its panels count as another algorithm. */
+    bool can_cut = p.k > 0 && panel_length(&p) < (p.batch > 1 ? p.batch : p.m) &&
+                   (algorithm < SY_MATMUL_CUBLAS || sy_cuda_vendor_takes_as_is(&p));
+    bool gains = can_cut && (crosses_the_bus(operands->a, made->device) ||
+                             crosses_the_bus(operands->c, made->device));
+    if (is_free && gains && algorithm == SY_MATMUL_CUBLAS)
+        algorithm = SY_MATMUL_CUBLAS_PANELS;
+    made->algorithm = sy_matmul_algorithm_names[algorithm];
+    if (algorithm == SY_MATMUL_CUBLAS_PANELS ? can_cut : gains && algorithm != SY_MATMUL_CUBLAS)
+        return plan_panels(operands, &p, algorithm, made);
+    return plan_panel(operands, algorithm, made, &(const sy_array *){NULL});
+}
+
+static sy_estimate estimate(const sy_operands *operands, const sy_device *device) {
+    sy_product p;
+    sy_product_of(operands, SY_NO_SPACE, &p);
+    const sy_speeds *speeds = &device->speeds;
+    sy_matmul_algorithm algorithm = choose(operands, &p);
+    double rate = p.type == SY_F64 ? speeds->f64_rate : speeds->f32_rate, launches = 1;
+    if (algorithm == SY_MATMUL_LIMBS) {
+        rate = speeds->i8_rate / 10;
+        launches = 6;
+    } else if (algorithm == SY_MATMUL_DIRECT) {
+        rate /= p.type == SY_I64 ? 8 : 2.5;
+    }
+    bool loads = algorithm >= SY_MATMUL_CUBLAS && !sy_blas_is_started(device);
+    return (sy_estimate){launches * 3e-6 + sy_product_operations(&p) / rate +
+                             (double)sy_product_bytes(&p) / speeds->memory_rate,
+                         loads ? CUBLAS_SETUP_SECONDS : 0};
+}
+
+const sy_matmul_implementation sy_matmul_cuda = {plan, estimate, sy_blas_start};

@@ -1,0 +1,68 @@
+/* f32 and f64 products through cuBLAS. */
+#include "device/cuda/blas.h"
+#include "ops/matmul/cuda/cuda.h"
+
+/* Up to what cuBLAS's manual recommends for Hopper. */
+static int64_t workspace_bytes(const sy_product *p) {
+    return sy_min(
+        sy_round_up(((p->a.batch ? p->batch : 1) * p->k + p->batch * p->n) * p->m * p->size, 256),
+        32 * SY_MIB);
+}
+
+static bool is_column_major(const sy_matrix *matrix, int64_t rows, int64_t columns, int size) {
+    return matrix->row == size && (columns == 1 || matrix->column >= rows * size);
+}
+
+static bool accepts(const sy_matrix *matrix, int64_t rows, int64_t columns, int size) {
+    sy_matrix transposed = sy_matrix_transposed(*matrix);
+    return matrix->batch >= 0 && (is_column_major(matrix, rows, columns, size) ||
+                                  is_column_major(&transposed, columns, rows, size));
+}
+
+bool sy_cuda_vendor_takes_as_is(const sy_product *p) {
+    return accepts(&p->a, p->m, p->k, p->size) && accepts(&p->b, p->k, p->n, p->size) &&
+           accepts(&p->c, p->m, p->n, p->size);
+}
+
+static struct sy_blas_matrix describe(const sy_matrix *matrix, int64_t rows, int64_t columns,
+                                      int size) {
+    bool transposed = !is_column_major(matrix, rows, columns, size);
+    int64_t lead =
+        transposed ? sy_max(matrix->row / size, columns) : sy_max(matrix->column / size, rows);
+    return (struct sy_blas_matrix){matrix->data, transposed, lead, matrix->batch / size};
+}
+
+static sy_status run(const sy_step *step, sy_device *device, void *stream) {
+    sy_product p = sy_matmul_step_product(step);
+    int64_t workspace = workspace_bytes(&p);
+    if (!is_column_major(&p.c, p.m, p.n, p.size))
+        sy_product_transpose(&p);
+    bool doubles = p.type == SY_F64;
+    /* cuBLAS chooses by the workspace's size, so it is told what was asked for, not what was got.
+     */
+    sy_blas_gemm gemm = {.doubles = doubles,
+                         .m = p.m,
+                         .n = p.n,
+                         .k = p.k,
+                         .batch = p.batch,
+                         .alpha = doubles ? p.alpha.f64 : (double)p.alpha.f32,
+                         .beta = doubles ? p.beta.f64 : (double)p.beta.f32,
+                         .a = describe(&p.a, p.m, p.k, p.size),
+                         .b = describe(&p.b, p.k, p.n, p.size),
+                         .c = describe(&p.c, p.m, p.n, p.size),
+                         .workspace = sy_step_data(step, 3),
+                         .workspace_bytes = (size_t)workspace};
+    return sy_blas_run(device, stream, &gemm);
+}
+
+static sy_status plan_dense(const sy_operands *operands, sy_plan *plan) {
+    sy_product product;
+    sy_product_of(operands, SY_NO_SPACE, &product);
+    return sy_step_scratch(sy_matmul_step(plan, "matmul", run, operands), plan,
+                           workspace_bytes(&product));
+}
+
+sy_status sy_cuda_vendor_plan(const sy_operands *operands, sy_plan *plan) {
+    SY_TRY(sy_blas_start(plan->device));
+    return sy_matmul_stage(operands, plan, accepts, true, plan_dense);
+}
