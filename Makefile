@@ -1,0 +1,41 @@
+# A front for CMake that also installs what it needs. INSTALL=no only lists what is missing.
+BUILD ?= build
+BENCH ?= matmul
+INSTALL ?= yes
+JOBS ?= $(shell nproc)
+
+NEED = INSTALL=$(INSTALL) scripts/need.sh gcc libc6-dev cmake libxxhash-dev
+COMPILE = cmake -S . -B $(BUILD) --log-level=NOTICE $(CMAKE_FLAGS) $(1) && cmake --build $(BUILD) -j $(JOBS)
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all run test bench clean
+
+all:
+	@$(NEED)
+	@$(call COMPILE,-DSYSTOLE_TESTS=OFF)
+
+run:
+	@$(NEED) graphviz
+	@$(call COMPILE,-DSYSTOLE_TESTS=OFF) --target systole_cli table
+	@echo
+	@$(BUILD)/bench/table $(BUILD)/matmul.dot
+	@dot -Tpng -o $(BUILD)/matmul.png $(BUILD)/matmul.dot
+	@printf '\nThe graph of one product is drawn in %s\n' $(BUILD)/matmul.png
+
+test:
+	@$(NEED) libcmocka-dev python3-numpy
+	@$(call COMPILE,-DSYSTOLE_TESTS=ON)
+	@scripts/test.sh $(BUILD) -j $(JOBS)
+
+bench:
+	@$(NEED) g++
+	@INSTALL=$(INSTALL) scripts/peers.sh $(BUILD)/peers
+	@$(call COMPILE,-DSYSTOLE_TESTS=OFF -DSYSTOLE_BENCHMARKS=ON -DCMAKE_PREFIX_PATH=$(abspath $(BUILD))/peers) \
+		--target $(addprefix bench_,$(BENCH))
+	@for name in $(BENCH); do \
+		env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE KMP_BLOCKTIME=10 \
+			$(BUILD)/bench/bench_$$name $(BUILD)/bench/$$name.csv '$(CASES)' || exit; \
+	done
+
+clean:
+	rm -rf $(BUILD)

@@ -1,0 +1,38 @@
+add_library(bench_harness STATIC harness.c operands.c)
+target_link_libraries(bench_harness PUBLIC systole_problem)
+
+add_executable(table table.c)
+target_link_libraries(table PRIVATE bench_harness)
+
+if(NOT SYSTOLE_BENCHMARKS)
+    return()
+endif()
+
+enable_language(CXX)
+set(CMAKE_CXX_STANDARD 20)
+set(BENCH_NATIVE_FLAGS -march=native CACHE STRING "What the peers that are headers are built for")
+find_path(EIGEN_INCLUDE_DIR Eigen/Core PATH_SUFFIXES eigen3 REQUIRED)
+find_path(DNNL_INCLUDE_DIR oneapi/dnnl/dnnl.h REQUIRED)
+find_path(CBLAS_INCLUDE_DIR cblas.h REQUIRED)
+find_library(DNNL_LIBRARY dnnl REQUIRED)
+find_library(OPENBLAS_LIBRARY openblas REQUIRED)
+# The peers share the C++ and OpenMP libraries that came with them.
+get_filename_component(peer_libraries ${DNNL_LIBRARY} DIRECTORY)
+
+add_executable(bench_matmul matmul.c matmul_cpu.c peers/eigen.cpp)
+target_include_directories(bench_matmul SYSTEM PRIVATE ${EIGEN_INCLUDE_DIR} ${DNNL_INCLUDE_DIR} ${CBLAS_INCLUDE_DIR})
+target_link_libraries(bench_matmul PRIVATE bench_harness ${DNNL_LIBRARY} ${OPENBLAS_LIBRARY} -fopenmp)
+target_link_directories(bench_matmul PRIVATE ${peer_libraries})
+set_source_files_properties(peers/eigen.cpp PROPERTIES COMPILE_OPTIONS "-fopenmp;${BENCH_NATIVE_FLAGS}")
+
+if(SYSTOLE_WITH_CUDA)
+    add_custom_command(
+        OUTPUT tutorial.o
+        COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -O3 -c -gencode=arch=compute_90,code=sm_90
+                "-gencode=arch=compute_80,code=[sm_80,compute_80]" -o tutorial.o
+                ${CMAKE_CURRENT_SOURCE_DIR}/peers/tutorial.cu
+        DEPENDS peers/tutorial.cu VERBATIM)
+    target_sources(bench_matmul PRIVATE matmul_gpu.c tutorial.o)
+    target_compile_definitions(bench_matmul PRIVATE BENCH_WITH_CUDA)
+    target_link_libraries(bench_matmul PRIVATE CUDA::cudart_static)
+endif()

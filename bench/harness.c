@@ -1,0 +1,153 @@
+/* The benchmark harness. */
+#include "harness.h"
+
+#include <fcntl.h>
+#include <regex.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    ROUNDS = 5,
+    MOST_SAMPLES = 255,
+    MOST_CONTESTANTS = 8
+};
+
+static const double TURN_SECONDS = 0.02, SAMPLE_SECONDS = 100e-6;
+
+static FILE *csv;
+static regex_t pattern;
+static int wrong_results;
+
+static double seconds_on(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+double bench_now(void) {
+    return seconds_on(CLOCK_MONOTONIC);
+}
+
+void bench_require(sy_status status) {
+    if (status != SY_OK) {
+        fprintf(stderr, "%s\n", sy_last_error());
+        exit(1);
+    }
+}
+
+void bench_begin(int argc, char **argv) {
+    if (argc < 2 || !(csv = fopen(argv[1], "w")) ||
+        regcomp(&pattern, argc > 2 ? argv[2] : "", REG_EXTENDED) != 0) {
+        fprintf(stderr, "usage: %s OUTPUT.csv [REGULAR-EXPRESSION]\n", argv[0]);
+        exit(2);
+    }
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    setvbuf(csv, NULL, _IOLBF, 0);
+    fputs("case,device,threads,peer,seconds,peer_seconds,ratio\n", csv);
+    printf("%-34s %-7s %7s  %-10s %12s %12s %7s\n", "case", "device", "threads", "peer",
+           "Systole, us", "peer, us", "ratio");
+}
+
+int bench_end(void) {
+    regfree(&pattern);
+    return fclose(csv) != 0 || wrong_results > 0;
+}
+
+bool bench_wants(const char *name, const char *device) {
+    char line[256];
+    snprintf(line, sizeof line, "%s %s", name, device);
+    return regexec(&pattern, line, 0, NULL, 0) == 0;
+}
+
+static int compare(const void *first, const void *second) {
+    double a = *(const double *)first, b = *(const double *)second;
+    return (a > b) - (a < b);
+}
+
+static double median(double *samples, size_t count) {
+    qsort(samples, count, sizeof *samples, compare);
+    return samples[(count - 1) / 2];
+}
+
+double bench_time(void (*run)(void *arg), void *arg, double budget) {
+    double samples[MOST_SAMPLES], start = bench_now();
+    size_t count = 0;
+    /* Short calls are timed in batches, since reading the clock takes as long as they do. */
+    for (int calls = 1; count < MOST_SAMPLES && (count < 2 || bench_now() - start < budget);) {
+        double before = bench_now();
+        for (int i = 0; i < calls; i++)
+            run(arg);
+        double seconds = bench_now() - before;
+        if (seconds < SAMPLE_SECONDS)
+            calls *= 2;
+        else
+            samples[count++] = seconds / calls;
+    }
+    return median(samples, count);
+}
+
+/* Waits until the last contestant's threads have stopped spinning. */
+static void settle(void) {
+    for (int tries = 0; tries < 100; tries++) {
+        double before = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
+        usleep(5000);
+        if (seconds_on(CLOCK_PROCESS_CPUTIME_ID) - before < 1e-3)
+            return;
+    }
+}
+
+void bench_compare(const char *name, const char *device, int threads,
+                   const contestant *contestants) {
+    double times[MOST_CONTESTANTS][ROUNDS];
+    int count = 0;
+    for (; contestants[count].name; count++)
+        if (contestants[count].check && !contestants[count].check(&contestants[count])) {
+            printf("%-34s %-7s WRONG RESULT from %s\n", name, device, contestants[count].name);
+            wrong_results++;
+            return;
+        }
+    for (int round = 0; round < ROUNDS; round++)
+        for (int i = 0; i < count; i++) {
+            const contestant *next = &contestants[i];
+            settle();
+            times[i][round] = next->measure ? next->measure(next->arg)
+                                            : bench_time(next->run, next->arg, TURN_SECONDS);
+        }
+
+    double seconds = median(times[0], ROUNDS), best = 0;
+    const char *peer = "none";
+    for (int i = 1; i < count; i++)
+        if (i == 1 || median(times[i], ROUNDS) < best) {
+            best = median(times[i], ROUNDS);
+            peer = contestants[i].name;
+        }
+    printf("%-34s %-7s %7d  %-10s %12.3f %12.3f %7.2f\n", name, device, threads, peer,
+           seconds * 1e6, best * 1e6, best / seconds);
+    fprintf(csv, "%s,%s,%d,%s,%.6g,%.6g,%.4g\n", name, device, threads, peer, seconds, best,
+            best / seconds);
+}
+
+child child_start(const char *const *words) {
+    int in[2], out[2];
+    if (pipe2(in, O_CLOEXEC) != 0 || pipe2(out, O_CLOEXEC) != 0)
+        abort();
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, in[0], STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, out[1], STDOUT_FILENO);
+    child process = {0, fdopen(in[1], "w"), fdopen(out[0], "r")};
+    posix_spawnp(&process.id, words[0], &actions, NULL, (char *const *)words, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    close(in[0]);
+    close(out[1]);
+    return process;
+}
+
+void child_end(child *process) {
+    fclose(process->input);
+    fclose(process->output);
+    waitpid(process->id, NULL, 0);
+}

@@ -1,0 +1,46 @@
+/* The benchmark harness. It times Systole and its peers in turn, several times over, so that a
+ * change in the machine's speed falls on all of them. Each result goes to a table and to a CSV
+ * file. */
+#ifndef BENCH_HARNESS_H
+#define BENCH_HARNESS_H
+
+#include <stdio.h>
+#include <systole/systole.h>
+
+typedef struct contestant {
+    const char *name; /* NULL ends a list */
+    void (*run)(void *arg);
+    void *arg;
+    /* Optional: makes one untimed run, and says whether its result is right. */
+    bool (*check)(const struct contestant *self);
+    /* For a peer that times itself, in place of run. */
+    double (*measure)(void *arg);
+} contestant;
+
+/* The command line is the CSV's path, and perhaps a pattern for the lines to run, "CASE DEVICE". */
+void bench_begin(int argc, char **argv);
+int bench_end(void);
+
+bool bench_wants(const char *name, const char *device);
+
+/* The first contestant is Systole, and is compared with the fastest of the others. */
+void bench_compare(const char *name, const char *device, int threads,
+                   const contestant *contestants);
+
+/* The median time of one call, over about budget seconds. */
+double bench_time(void (*run)(void *arg), void *arg, double budget);
+double bench_now(void);
+
+/* Another program, with pipes to its standard input and from its standard output. */
+typedef struct child {
+    int id;
+    FILE *input, *output;
+} child;
+
+child child_start(const char *const *words);
+void child_end(child *process);
+
+/* Ends the program if a call failed. */
+void bench_require(sy_status status);
+
+#endif

@@ -1,0 +1,12 @@
+/* The parts of the matmul benchmark. */
+#ifndef BENCH_MATMUL_H
+#define BENCH_MATMUL_H
+
+#include "operands.h"
+
+#define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
+
+void compare_on_cpu(sy_runtime *runtime);
+void compare_on_gpu(sy_runtime *runtime, int index);
+
+#endif

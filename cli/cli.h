@@ -1,0 +1,55 @@
+/* What the subcommands share: their options, their output and their progress line. */
+#ifndef CLI_CLI_H
+#define CLI_CLI_H
+
+#include <getopt.h>
+#include <systole/systole.h>
+
+enum {
+    EXIT_JOB_FAILED = 1,
+    EXIT_BAD_USAGE = 2
+};
+
+typedef struct options {
+    const char *device, *algorithm, *dot;
+    int threads, repeat;
+    bool json;
+    char **operands;
+    int operand_count;
+} options;
+
+typedef struct command {
+    const char *name, *summary, *help;
+    /* For a job, which also takes --device, --dot and --repeat: its algorithms, ending with NULL.
+     */
+    const char *const *algorithms;
+    /* Its own options, which end with zeros; read_option returns 0 or an exit status. */
+    const char *short_options;
+    const struct option *long_options;
+    int (*read_option)(int code, const char *value);
+    int (*run)(sy_runtime *runtime, const options *given);
+} command;
+
+extern const command devices_command, matmul_command;
+
+/* options.c: these return 0, or an exit status after printing why. --help exits at once. */
+int read_options(const command *chosen, int argc, char **argv, options *given);
+int open_queue(sy_runtime *runtime, const options *given, sy_queue **queue);
+int read_number(const char *option, const char *text, int64_t least, int64_t most, int64_t *number);
+
+/* report.c: the first three print to standard error, and return the exit status. */
+int bad_usage(const char *format, ...) SY_PRINTF(1);
+int job_failed(const char *format, ...) SY_PRINTF(1);
+int call_failed(void);
+
+/* The library's last message, without the name of the call. */
+const char *reason_of_failure(void);
+void print_json_string(const char *text);
+
+/* progress.c: once a command has run for a second, a terminal shows what it is doing. */
+double seconds_now(void);
+void progress_start(void);
+void progress_set(const char *activity, int done, int total);
+void progress_stop(void);
+
+#endif

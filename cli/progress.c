@@ -1,0 +1,67 @@
+/* The progress line: a thread that rewrites it a few times a second. */
+#include "cli.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t stopped;
+    pthread_t thread;
+    bool is_on;
+    const char *activity;
+    int done, total;
+} line = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .activity = "starting"};
+
+double seconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static void *show(void *unused) {
+    double start = seconds_now(), due = start + 1;
+    bool shown = false;
+    pthread_mutex_lock(&line.lock);
+    while (line.is_on) {
+        struct timespec until = {(time_t)due, (long)((due - (double)(time_t)due) * 1e9)};
+        if (pthread_cond_clockwait(&line.stopped, &line.lock, CLOCK_MONOTONIC, &until) == 0)
+            continue;
+        fprintf(stderr, "\r\033[K%s", line.activity);
+        if (line.total > 1)
+            fprintf(stderr, ", %d of %d", line.done + 1, line.total);
+        fprintf(stderr, " (%.1f s)", seconds_now() - start);
+        shown = true;
+        due = seconds_now() + 0.2;
+    }
+    pthread_mutex_unlock(&line.lock);
+    if (shown)
+        fputs("\r\033[K", stderr);
+    return unused;
+}
+
+void progress_start(void) {
+    pthread_mutex_lock(&line.lock);
+    line.is_on = isatty(STDERR_FILENO) && pthread_create(&line.thread, NULL, show, NULL) == 0;
+    pthread_mutex_unlock(&line.lock);
+}
+
+void progress_set(const char *activity, int done, int total) {
+    pthread_mutex_lock(&line.lock);
+    line.activity = activity;
+    line.done = done;
+    line.total = total;
+    pthread_mutex_unlock(&line.lock);
+}
+
+void progress_stop(void) {
+    pthread_mutex_lock(&line.lock);
+    bool was_on = line.is_on;
+    line.is_on = false;
+    pthread_cond_signal(&line.stopped);
+    pthread_mutex_unlock(&line.lock);
+    if (was_on)
+        pthread_join(line.thread, NULL);
+}
