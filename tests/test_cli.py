@@ -1,0 +1,194 @@
+"""The command line and the examples, with NumPy as the outside reference.
+
+The argument is the build folder. Jobs run on the device that SYSTOLE_DEVICE names.
+"""
+
+import json
+import os
+import pty
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+import numpy as np
+
+BUILD = Path(sys.argv.pop(1)).resolve()
+DEVICE = "cpu" if os.environ.get("SYSTOLE_DEVICE", "cpu") == "cpu" else "cuda:0"
+RANDOM = np.random.default_rng(1)
+
+
+def run(*words, program="systole"):
+    return subprocess.run([BUILD / program, *map(str, words)], capture_output=True, text=True)
+
+
+def integers(shape, kind):
+    limits = np.iinfo(kind)
+    return RANDOM.integers(limits.min, limits.max, shape, dtype=kind, endpoint=True)
+
+
+class Case(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+        self.a, self.b, self.c = (self.folder / f"{name}.npy" for name in "abc")
+
+    def succeeds(self, *words, program="systole"):
+        result = run(*words, program=program)
+        self.assertEqual((result.returncode, result.stderr), (0, ""))
+        return result.stdout
+
+    def fails(self, status, text, *words):
+        result = run(*words)
+        self.assertEqual((result.returncode, result.stdout), (status, ""))
+        self.assertIn(text, result.stderr)
+
+    def multiply(self, a, b, *options):
+        np.save(self.a, a)
+        np.save(self.b, b)
+        self.succeeds("matmul", self.a, self.b, "-o", self.c, *options)
+        return np.load(self.c)
+
+    def assert_same(self, found, expected):
+        self.assertEqual((found.dtype, found.shape), (expected.dtype, expected.shape))
+        np.testing.assert_array_equal(found, expected)
+
+
+class Products(Case):
+    def test_integers_wrap_as_in_numpy(self):
+        for kind in np.int32, np.int64:
+            a, b = integers((70, 90), kind), integers((90, 80), kind)
+            self.assert_same(self.multiply(a, b), a @ b)
+
+    def test_floats_are_within_the_bound_for_a_sum(self):
+        for kind in np.float32, np.float64:
+            a, b = (RANDOM.normal(size=shape).astype(kind) for shape in [(33, 300), (300, 21)])
+            found = self.multiply(a, b)
+            self.assertEqual(found.dtype, kind)
+            exact = a.astype(np.longdouble) @ b.astype(np.longdouble)
+            bound = 300 * np.finfo(kind).eps / 2 * (abs(a) @ abs(b))
+            self.assertTrue((abs(found - exact) <= bound).all())
+
+    def test_narrow_and_mixed_types_widen_exactly(self):
+        for left, right, result in [
+            ("i1", "i1", "i4"),
+            ("i2", "u1", "i4"),
+            ("?", "u2", "i4"),
+            ("u4", "i4", "i8"),
+            ("f2", "f2", "f4"),
+            ("i8", "f4", "f8"),
+            (">i4", ">f8", "f8"),
+        ]:
+            a = RANDOM.integers(-100, 100, (6, 7)).astype(left)
+            b = RANDOM.integers(-100, 100, (7, 5)).astype(right)
+            self.assert_same(self.multiply(a, b), a.astype(result) @ b.astype(result))
+
+    def test_every_float16_is_read_exactly(self):
+        a = np.arange(2**16, dtype=np.uint16).view(np.float16).reshape(-1, 1)
+        self.assert_same(self.multiply(a, np.ones((1, 1), "f2")), a.astype("f4"))
+
+    def test_shapes_and_orders_as_in_numpy(self):
+        for left, right in [
+            ((5,), (5,)),
+            ((5,), (5, 3)),
+            ((3, 5), (5,)),
+            ((0, 3), (3, 2)),
+            ((2, 0), (0, 3)),
+            ((4, 2, 3), (3, 5)),
+            ((1, 2, 3), (4, 3, 5)),
+            ((3,), (4, 3, 5)),
+        ]:
+            a, b = np.asfortranarray(integers(left, np.int32)), integers(right, np.int32)
+            self.assert_same(self.multiply(a, b), np.asarray(a @ b))
+
+    def test_a_long_header_of_format_2(self):
+        header = "{'descr': '<i4', 'fortran_order': False, 'shape': (1, 1)}".ljust(70003) + "\n"
+        size = len(header).to_bytes(4, "little")
+        self.a.write_bytes(b"\x93NUMPY\2\0" + size + header.encode() + b"\7\0\0\0")
+        self.succeeds("matmul", self.a, self.a, "-o", self.a)
+        self.assert_same(np.load(self.a), np.array([[49]], "i4"))
+
+    def test_size_verifies_and_reports(self):
+        for kind in "i32", "i64", "f32", "F64":
+            words = "matmul", "--size", 130, "--type", kind, "--repeat", 2, "--threads", 3
+            report = json.loads(self.succeeds(*words, "--json", "--dot", self.folder / "g.dot"))
+            self.assertEqual((report["device"], report["threads"]), (DEVICE, 3))
+            self.assertTrue(report["verified"] and report["algorithm"])
+            self.assertTrue(report["seconds"] > 0 and report["resident_seconds"] > 0)
+        self.assertIn("matmul", (self.folder / "g.dot").read_text())
+
+
+class Failures(Case):
+    def test_bad_input_leaves_the_output_as_it_was(self):
+        np.save(self.b, np.ones((3, 3)))
+        self.c.write_text("precious")
+        words = "matmul", self.a, self.b, "-o", self.c
+        self.fails(1, "a.npy: No such file", *words)
+        for array, text in [
+            (np.ones((3, 4)), "a.npy has 4 columns but"),
+            (np.float64(1), "a.npy has 0 axes"),
+            (np.ones((3, 3), complex), "complex numbers"),
+            (np.array([None]), "Python objects"),
+            (np.zeros(3, [("x", "i4")]), "structured type"),
+            (np.full((3, 3), 2**53 + 1), "f64 cannot hold exactly"),
+        ]:
+            np.save(self.a, array)
+            self.fails(1, text, *words)
+        for content, text in [
+            (self.b.read_bytes()[:-1], "truncated"),
+            (b"1,2\n3,4\n", "not a .npy file"),
+            (b"PK\3\4", ".npz"),
+            (b"", "it is empty"),
+        ]:
+            self.a.write_bytes(content)
+            self.fails(1, text, *words)
+        self.fails(1, "cuda:99 is not available", *words, "--device", "cuda:99")
+        self.fails(1, "GiB of memory", "matmul", "--size", 5000000, "-o", self.c)
+        self.assertEqual(self.c.read_text(), "precious")
+        self.assertEqual(len(list(self.folder.iterdir())), 3)
+
+    def test_bad_usage(self):
+        self.fails(2, "usage: systole COMMAND")
+        self.fails(2, 'no command "mutmul"', "mutmul")
+        self.fails(2, "needs two .npy files", "matmul")
+        self.fails(2, "needs -o", "matmul", self.a, self.b)
+        self.fails(2, '--size is "1e3"', "matmul", "--size", "1e3")
+        self.fails(2, "--size needs a value", "matmul", "--size")
+        self.fails(2, "no option --fast", "matmul", "--fast")
+        self.fails(2, '--type is "f16"', "matmul", "--size", 1, "--type", "f16")
+        self.fails(2, 'the device is "tpu"', "matmul", "--size", 1, "--device", "tpu")
+        self.fails(2, 'algorithm is "magic"', "matmul", "--size", 1, "--algorithm", "magic")
+        self.assertIn("--device", self.succeeds("matmul", "--help"))
+
+
+class Others(Case):
+    def test_devices(self):
+        names = [each["name"] for each in json.loads(self.succeeds("devices", "--json"))["devices"]]
+        self.assertTrue(names[0] == "cpu" and DEVICE in names)
+        self.assertIn(DEVICE, self.succeeds("devices"))
+
+    def test_a_terminal_shows_progress(self):
+        os.mkfifo(self.a)
+        np.save(self.b, np.ones((1, 1)))
+        ours, theirs = pty.openpty()
+        words = [BUILD / "systole", "matmul", self.a, self.b, "-o", self.c]
+        with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=theirs) as process:
+            os.close(theirs)
+            shown = b""
+            while b"reading" not in shown:
+                shown += os.read(ours, 100)
+            self.a.write_bytes(self.b.read_bytes())
+        os.close(ours)
+        self.assertEqual(process.returncode, 0)
+
+    def test_examples(self):
+        self.assertEqual(self.succeeds(program="examples/first_graph"), "19 22\n43 50\n")
+        self.assertIn(f"on {DEVICE} is right", self.succeeds(program="examples/matmul_by_hand"))
+
+
+if __name__ == "__main__":
+    if run("matmul", "--size", 1).stderr.count("is not available"):
+        sys.exit(77)
+    unittest.main()
