@@ -17,7 +17,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_definitions(_GNU_SOURCE)
 set(warnings -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wstrict-prototypes
-             -Wmissing-prototypes -Wno-missing-field-initializers $<$<BOOL:${SYSTOLE_WERROR}>:-Werror>)
+             -Wmissing-prototypes -Wno-missing-field-initializers -Wno-missing-braces $<$<BOOL:${SYSTOLE_WERROR}>:-Werror>)
 add_compile_options("$<$<COMPILE_LANGUAGE:C>:${warnings}>")
 
 find_package(Threads REQUIRED)

@@ -11,7 +11,7 @@ enum {
 };
 
 typedef struct options {
-    const char *device, *algorithm, *dot;
+    const char *device, *algorithm, *dot, *trace;
     int threads, repeat;
     bool json;
     char **operands;
@@ -20,7 +20,8 @@ typedef struct options {
 
 typedef struct command {
     const char *name, *summary, *help;
-    /* For a job, which also takes --device, --dot and --repeat: its algorithms, ending with NULL.
+    /* For a job, which also takes --device, --dot, --trace and --repeat: its algorithms, ending
+     * with NULL.
      */
     const char *const *algorithms;
     /* Its own options, which end with zeros; read_option returns 0 or an exit status. */

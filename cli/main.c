@@ -20,10 +20,13 @@ static int run(const command *chosen, int argc, char **argv) {
     if (status)
         return status;
     sy_runtime *runtime = NULL;
-    if (sy_runtime_create(&(sy_runtime_desc){.threads = given.threads}, &runtime) != SY_OK)
+    if (sy_runtime_create(&(sy_runtime_desc){.threads = given.threads, .trace = given.trace},
+                          &runtime) != SY_OK)
         return call_failed();
     progress_start();
     status = chosen->run(runtime, &given);
+    if (!status && given.trace && sy_runtime_write_trace(runtime) != SY_OK)
+        status = call_failed();
     progress_stop();
     sy_runtime_destroy(runtime);
     return status;

@@ -11,6 +11,7 @@ enum {
     DEVICE = 256,
     ALGORITHM,
     DOT,
+    TRACE,
     REPEAT,
     THREADS,
     JSON,
@@ -18,11 +19,10 @@ enum {
     MOST_REPEATS = 100000000
 };
 
-static const struct option job_options[] = {{"device", required_argument, NULL, DEVICE},
-                                            {"algorithm", required_argument, NULL, ALGORITHM},
-                                            {"dot", required_argument, NULL, DOT},
-                                            {"repeat", required_argument, NULL, REPEAT},
-                                            {0}};
+static const struct option job_options[] = {
+    {"device", required_argument, NULL, DEVICE}, {"algorithm", required_argument, NULL, ALGORITHM},
+    {"dot", required_argument, NULL, DOT},       {"trace", required_argument, NULL, TRACE},
+    {"repeat", required_argument, NULL, REPEAT}, {0}};
 static const struct option all_options[] = {{"threads", required_argument, NULL, THREADS},
                                             {"json", no_argument, NULL, JSON},
                                             {"help", no_argument, NULL, 'h'},
@@ -30,6 +30,7 @@ static const struct option all_options[] = {{"threads", required_argument, NULL,
 
 static const char job_help[] = "  --device D      auto (the default), cpu, cuda or cuda:N\n"
                                "  --dot FILE      draw the job's graph, for Graphviz\n"
+                               "  --trace FILE    write a timeline, for Perfetto\n"
                                "  --repeat N      run it N times, and give the median time\n";
 static const char all_help[] = "  --threads N     threads to use; by default, all CPUs\n"
                                "  --json          print one JSON object\n";
@@ -59,12 +60,15 @@ static int read_option(const command *chosen, int code, const char *word, option
         return 0;
     case ALGORITHM:
         given->algorithm = optarg;
-        for (const char *const *name = chosen->algorithms; *name; name++)
+        for (const char *const *name = chosen->algorithms; name && *name; name++)
             if (strcasecmp(*name, optarg) == 0)
                 return 0;
         return bad_usage("--algorithm is \"%s\", which %s does not have", optarg, chosen->name);
     case DOT:
         given->dot = optarg;
+        return 0;
+    case TRACE:
+        given->trace = optarg;
         return 0;
     case REPEAT:
         return read_count("--repeat", MOST_REPEATS, &given->repeat);

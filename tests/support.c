@@ -215,3 +215,13 @@ bool await_count(atomic_int *counter, int value) {
         usleep(100);
     return atomic_load(counter) >= value;
 }
+
+sy_status count_task(sy_context *context, void *counter) {
+    (void)context;
+    atomic_fetch_add((atomic_int *)counter, 1);
+    return SY_OK;
+}
+
+sy_status fail_if(sy_context *context, void *flag) {
+    return *(bool *)flag ? sy_task_fail(context, "no frame %d", 7) : SY_OK;
+}

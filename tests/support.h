@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include <cmocka.h>
+#include <dlfcn.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -97,6 +98,13 @@ const char *temporary_path(const char *name);
 char *read_file(const char *path);
 const char *drawing_of(sy_graph *graph);
 int count_of(const char *text, const char *part);
+
+/* Tasks: the first counts itself, and the second fails if its flag is set. */
+sy_status count_task(sy_context *context, void *counter);
+sy_status fail_if(sy_context *context, void *flag);
+
+/* A function of the CUDA driver, real or fake. */
+#define DRIVER(name) ((__typeof__(name) *)dlsym(dlopen("libcuda.so.1", RTLD_NOW), #name))
 
 /* Waits for another thread to bring a counter to a value; false after some seconds without. */
 bool await_count(atomic_int *counter, int value);

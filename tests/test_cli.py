@@ -183,7 +183,23 @@ class Others(Case):
         os.close(ours)
         self.assertEqual(process.returncode, 0)
 
+    def test_a_trace_is_json_with_spans_in_named_lanes(self):
+        path = self.folder / "trace.json"
+        self.succeeds("matmul", "--size", 200, "--repeat", 3, "--trace", path)
+        events = json.loads(path.read_text())["traceEvents"]
+        lanes = {
+            each["tid"]: each["args"]["name"] for each in events if each["name"] == "thread_name"
+        }
+        products = [lanes[each["tid"]] for each in events if each["name"] == "matmul"]
+        self.assertGreaterEqual(products.count("systole"), 3)
+        self.assertEqual(sum(lane.startswith("cuda:0") for lane in products), 3 * (DEVICE != "cpu"))
+
     def test_examples(self):
+        for name in "wavefront", "cholesky", "recursion":
+            self.assertIn("is right", self.succeeds(program=f"examples/{name}"))
+        self.succeeds(self.folder, program="examples/frames")
+        self.assertEqual(len(list(self.folder.glob("*.npy"))), 23)
+        self.assertLess(np.load(self.folder / "frame-05.npy").max(), 1)
         self.assertEqual(self.succeeds(program="examples/first_graph"), "19 22\n43 50\n")
         self.assertIn(f"on {DEVICE} is right", self.succeeds(program="examples/matmul_by_hand"))
 

@@ -5,11 +5,8 @@
 #include "fake_cuda/fake.h"
 #include "product.h"
 
-#include <dlfcn.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#define DRIVER(name) ((__typeof__(name) *)dlsym(dlopen("libcuda.so.1", RTLD_NOW), #name))
 
 static size_t moved_since(size_t *mark) {
     size_t before = *mark;
@@ -256,6 +253,70 @@ TEST(a_fault_loses_the_device_and_nothing_else) {
     }
 }
 
+static const char *copy_natively(void *stream, const sy_view *views, void *calls) {
+    CUcontext current = NULL;
+    DRIVER(cuCtxGetCurrent)(&current);
+    ++*(int *)calls;
+    if (!current)
+        return "no context is current";
+    return sy_cuda.cuMemcpyAsync((CUdeviceptr)views[1].data, (CUdeviceptr)views[0].data,
+                                 sizeof(int), stream)
+               ? "it failed"
+               : NULL;
+}
+
+TEST(native_work_is_ordered_and_may_be_captured) {
+    for (int capturable = 0; capturable < 2; capturable++) {
+        int input = 0, output[2] = {0, 9}, calls = 0;
+        sy_array *middle = owned_ints("middle", SY_SHAPE(1)),
+                 *from = wrap_ints(&input, SY_SHAPE(1)), *to = wrap_ints(output, SY_SHAPE(2));
+        sy_native_desc desc = {"mine",        copy_natively, &calls, SY_ARRAYS(middle),
+                               SY_ARRAYS(to), capturable};
+        sy_graph *graph = new_graph("mixed");
+        sy_queue *queues[] = {sy_graph_queue(graph, NULL), queue};
+        for (size_t i = 0; i < LENGTH(queues); i++) {
+            OK(sy_copy(queues[i], from, middle));
+            OK(sy_native(queues[i], &desc));
+        }
+        OK(sy_queue_wait(queue));
+        for (input = 1; input <= 3; input++) {
+            OK(sy_graph_run(graph));
+            assert_memory_equal(output, ((int[]){input, 9}), sizeof output);
+        }
+        assert_int_equal(calls, capturable ? 2 : 4);
+        FAILS(sy_native(new_queue("auto"), &desc), SY_INVALID,
+              "native: the queue must name its device");
+        clean_up();
+    }
+}
+
+TEST(a_loop_of_device_work_does_not_return_to_the_host_for_each_pass) {
+    enum {
+        PASSES = 3000
+    };
+    sy_array *one = owned_ints("one", SY_SHAPE(1, 1)), *left = owned_ints("left", SY_SHAPE(1, 1)),
+             *sum = owned_ints("sum", SY_SHAPE(1, 1));
+    sy_graph *body = new_graph("pass"), *graph = new_graph("loops");
+    sy_queue *recorder = sy_graph_queue(body, NULL);
+    sy_matmul(recorder, one, one, left, &(sy_matmul_options){sy_int(-1), sy_int(1), NULL});
+    sy_matmul(recorder, one, one, sum,
+              &(sy_matmul_options){sy_int(1), sy_int(1), on_fake_gpu ? NULL : "limbs"});
+    sy_graph_add_repeat(graph, PASSES / 3, body);
+    sy_graph_add_while(
+        graph,
+        (sy_condition){.value = keep(sy_array_select(keep(sy_array_select(left, 0, 0)), 0, 0))},
+        body);
+    OK(sy_fill(queue, one, sy_int(1)));
+    OK(sy_fill(queue, left, sy_int(PASSES)));
+
+    size_t mark = 0;
+    int launches = on_fake_gpu ? DRIVER(fake_cuda_graphs_launched)() : 0;
+    OK(sy_graph_run(graph));
+    assert_in_range(moved_since(&mark), 1, 100 * sizeof(int));
+    assert_in_range(on_fake_gpu ? DRIVER(fake_cuda_graphs_launched)() - launches : 0, 0, 200);
+    assert_int_equal(peek(sum, 0, 0), PASSES);
+}
+
 TEST(a_child_process_has_only_the_cpu) {
     int status = -1;
     if (fork() == 0) {
@@ -273,4 +334,7 @@ RUN_CASES(CASE(only_what_is_needed_moves), CASE(copies_join_the_device_graph_onl
           CASE(auto_takes_the_gpu_for_large_work_that_fits),
           CASE(auto_starts_the_gpu_for_repeated_work),
           CASE(cached_copies_go_first_when_memory_is_short),
-          CASE(a_fault_loses_the_device_and_nothing_else), CASE(a_child_process_has_only_the_cpu))
+          CASE(a_fault_loses_the_device_and_nothing_else),
+          CASE(native_work_is_ordered_and_may_be_captured),
+          CASE(a_loop_of_device_work_does_not_return_to_the_host_for_each_pass),
+          CASE(a_child_process_has_only_the_cpu))

@@ -1,16 +1,6 @@
 /* Graphs of host tasks and operations: order, failure, misuse and drawing. */
 #include "support.h"
 
-static sy_status count(sy_context *context, void *counter) {
-    (void)context;
-    atomic_fetch_add((atomic_int *)counter, 1);
-    return SY_OK;
-}
-
-static sy_status fail_if(sy_context *context, void *flag) {
-    return *(bool *)flag ? sy_task_fail(context, "no frame %d", 7) : SY_OK;
-}
-
 static sy_status increment(sy_context *context, void *array) {
     sy_view view = sy_task_view(context, array);
     SY_ELEMENT(int, view, 0, 0)++;
@@ -68,9 +58,9 @@ TEST(a_failure_skips_only_what_follows_it) {
     sy_graph *graph = new_graph("failing");
     sy_graph_add(graph, &(sy_task_desc){"load", fail_if, &fails, .writes = SY_ARRAYS(frame)});
     sy_copy(sy_graph_queue(graph, NULL), frame, result);
-    sy_task follower =
-        sy_graph_add(graph, &(sy_task_desc){"show", count, &followers, .reads = SY_ARRAYS(result)});
-    sy_task_precede(sy_graph_add(graph, &(sy_task_desc){"log", count, &others}), follower);
+    sy_task follower = sy_graph_add(
+        graph, &(sy_task_desc){"show", count_task, &followers, .reads = SY_ARRAYS(result)});
+    sy_task_precede(sy_graph_add(graph, &(sy_task_desc){"log", count_task, &others}), follower);
     for (int run = 1; run <= 6; run++) {
         sy_view view;
         fails = run % 3 != 0;
@@ -91,13 +81,13 @@ TEST(a_cycle_is_refused_with_its_tasks) {
     sy_array *x = owned_ints("x", SY_SHAPE(1));
     sy_graph *graph = new_graph("loop");
     sy_task first =
-        sy_graph_add(graph, &(sy_task_desc){"write", count, &runs, .writes = SY_ARRAYS(x)});
+        sy_graph_add(graph, &(sy_task_desc){"write", count_task, &runs, .writes = SY_ARRAYS(x)});
     sy_task second =
-        sy_graph_add(graph, &(sy_task_desc){"read", count, &runs, .reads = SY_ARRAYS(x)});
-    sy_task third = sy_graph_add(graph, &(sy_task_desc){.run = count, .arg = &runs});
+        sy_graph_add(graph, &(sy_task_desc){"read", count_task, &runs, .reads = SY_ARRAYS(x)});
+    sy_task third = sy_graph_add(graph, &(sy_task_desc){.run = count_task, .arg = &runs});
     sy_task_precede(second, third);
     sy_task_precede(third, first);
-    sy_task_precede(third, sy_graph_add(graph, &(sy_task_desc){"bystander", count, &runs}));
+    sy_task_precede(third, sy_graph_add(graph, &(sy_task_desc){"bystander", count_task, &runs}));
     FAILS(sy_graph_run(graph), SY_INVALID, "the edges form a cycle: ");
     SAYS("\"write\" -> \"read\"");
     SAYS("\"read\" -> \"task 2\"");
@@ -227,7 +217,7 @@ TEST(an_empty_operation_keeps_its_neighbours_in_order) {
     tasks[2] = sy_queue_last_task(recorder);
     sy_fill(recorder, y, sy_int(2));
     tasks[3] = sy_queue_last_task(recorder);
-    tasks[4] = sy_graph_add(graph, &(sy_task_desc){"end", count, &runs});
+    tasks[4] = sy_graph_add(graph, &(sy_task_desc){"end", count_task, &runs});
     for (int i = 0; i < 4; i++)
         sy_task_precede(tasks[i], tasks[i + 1]);
     FAILS(sy_graph_run(graph), SY_TASK_FAILED, "gate");
@@ -242,7 +232,7 @@ TEST(an_empty_operation_keeps_its_neighbours_in_order) {
 TEST(a_graph_reserves_its_memory_before_any_task_runs) {
     atomic_int runs = 0;
     sy_graph *graph = new_graph("too large");
-    sy_graph_add(graph, &(sy_task_desc){"first", count, &runs});
+    sy_graph_add(graph, &(sy_task_desc){"first", count_task, &runs});
     sy_fill(sy_graph_queue(graph, NULL), owned_ints("vast", SY_SHAPE(1 << 24, 1 << 24)), sy_int(0));
     FAILS(sy_graph_run(graph), SY_NO_MEMORY, "is out of memory");
     assert_int_equal(runs, 0);

@@ -19,8 +19,8 @@ typedef enum kind {
 /* to is filled with value, copied from a, given a b plus value times itself, or mixed with a. */
 typedef struct step {
     kind kind;
-    twin a, b, to;
     int value;
+    twin a, b, to;
 } step;
 
 static twin wholes[ARRAYS];
@@ -143,7 +143,11 @@ static void try_program(void) {
         queues[i] = new_queue(devices[i]);
     step steps[MOST_STEPS];
     int count = (int)random_in(1, MOST_STEPS);
-    sy_graph *graph = random_graph(steps, count);
+    sy_graph *graph = random_graph(steps, count), *body = graph;
+    int passes = one_in(2) ? 1 : (int)random_in(0, 4);
+    if (passes != 1)
+        sy_graph_add_repeat(graph = new_graph("loop"), passes, body);
+    bool is_started = false;
 
     for (int turn = 0; turn < 40; turn++) {
         int64_t choice = random_in(0, 15);
@@ -152,12 +156,15 @@ static void try_program(void) {
             submit(queues[random_in(0, LENGTH(devices) - 1)], &eager);
             apply_to_model(&eager);
         } else if (choice < 12) {
-            OK(sy_graph_run(graph));
-            for (int i = 0; i < count; i++)
-                apply_to_model(&steps[i]);
+            if (is_started)
+                OK(sy_graph_wait(graph, SY_FOREVER));
+            is_started = choice == 11;
+            OK(is_started ? sy_graph_start(graph) : sy_graph_run(graph));
+            for (int i = 0; i < count * passes; i++)
+                apply_to_model(&steps[i % count]);
         } else if (choice == 12) {
             check(part_of(random_in(0, ARRAYS - 1), random_in(1, SIDE), random_in(1, SIDE)));
-        } else if (choice == 13) {
+        } else if (choice == 13 && !is_started) {
             take_back(queues);
         } else if (choice == 14) {
             OK(sy_queue_wait(queues[random_in(0, LENGTH(devices) - 1)]));
@@ -165,6 +172,8 @@ static void try_program(void) {
             sy_runtime_trim(runtime);
         }
     }
+    if (is_started)
+        OK(sy_graph_wait(graph, SY_FOREVER));
     take_back(queues);
     for (int i = 0; i < ARRAYS; i++)
         check(wholes[i]);

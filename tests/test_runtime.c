@@ -1,9 +1,8 @@
-/* The runtime's manners, and its parallel loop. */
+/* The runtime's manners. */
 #include "support.h"
 
 #include "base/process.h"
 
-#include <dlfcn.h>
 #include <limits.h>
 #include <pthread.h>
 #include <signal.h>
@@ -11,58 +10,6 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-typedef struct tally {
-    int64_t first;
-    atomic_int *visits;
-    int64_t inner; /* the length of a nested loop for each index, or 0 */
-} tally;
-
-static void visit(void *arg, int64_t begin, int64_t end) {
-    const tally *own = arg;
-    for (int64_t i = begin; i < end; i++)
-        if (own->inner)
-            sy_parallel_for(runtime, 0, own->inner, visit,
-                            &(tally){0, own->visits + (i - own->first) * own->inner, 0});
-        else
-            atomic_fetch_add(&own->visits[i - own->first], 1);
-}
-
-static bool visits_each_once(int64_t first, int64_t count, int64_t inner) {
-    int64_t total = count * (inner ? inner : 1), right = 0;
-    tally own = {first, calloc((size_t)total + 1, sizeof *own.visits), inner};
-    sy_parallel_for(runtime, first, first + count, visit, &own);
-    for (int64_t i = 0; own.visits && i < total; i++)
-        right += own.visits[i] == 1;
-    free(own.visits);
-    return right == total;
-}
-
-TEST(a_loop_visits_each_index_once) {
-    for (int trial = 0; trial < 400; trial++)
-        assert_true(
-            visits_each_once(random_in(-1000, 1000), random_in(0, 300), trial % 8 ? 0 : 20));
-    assert_true(visits_each_once(INT64_MAX - 100, 100, 0));
-    assert_true(visits_each_once(INT64_MIN, 100, 0));
-    OK(sy_parallel_for(runtime, 0, -1, visit, NULL));
-    FAILS(sy_parallel_for(runtime, 0, 1, NULL, NULL), SY_INVALID, "parallel_for: body is NULL");
-}
-
-static void *loop_often(void *wrong) {
-    for (int i = 0; i < 200; i++)
-        atomic_fetch_add((atomic_int *)wrong, !visits_each_once(0, 50, i % 2 ? 5 : 0));
-    return NULL;
-}
-
-TEST(many_threads_loop_at_once) {
-    atomic_int wrong = 0;
-    pthread_t threads[6];
-    for (size_t i = 0; i < LENGTH(threads); i++)
-        assert_int_equal(pthread_create(&threads[i], NULL, loop_often, &wrong), 0);
-    for (size_t i = 0; i < LENGTH(threads); i++)
-        pthread_join(threads[i], NULL);
-    assert_int_equal(wrong, 0);
-}
 
 typedef struct survey {
     atomic_int arrived, blocking, most_cpus;
@@ -191,20 +138,21 @@ static int after_a_fork(void) {
         return 2;
     sy_fill(sy_queue_create(runtime, NULL), sy_array_wrap(runtime, &value, SY_I32, SY_RANK_0),
             sy_int(6));
-    return value == 6 && visits_each_once(0, 1000, 0) ? 0 : 3;
+    survey all = {0};
+    sy_parallel_for(runtime, 0, 3, look_around, &all);
+    return value == 6 && all.blocking == 2 ? 0 : 3;
 }
 
 TEST(a_child_process_makes_its_own_runtime) {
 #ifdef __SANITIZE_THREAD__
     skip(); /* it allows no threads after a fork */
 #endif
-    assert_true(visits_each_once(0, 1000, 0));
+    OK(sy_parallel_for(runtime, 0, 4, look_around, &(survey){0}));
     assert_int_equal(in_child(after_a_fork), 0);
     assert_int_equal(in_child(under_openmp_binding), 0);
 }
 
-RUN_CASES(CASE(a_loop_visits_each_index_once), CASE(many_threads_loop_at_once),
-          CASE(sleeping_workers_all_wake_and_block_signals), CASE(idle_workers_sleep),
+RUN_CASES(CASE(sleeping_workers_all_wake_and_block_signals), CASE(idle_workers_sleep),
           CASE(quotas_are_read_from_control_groups),
           CASE(the_default_threads_follow_the_mask_and_the_environment),
           CASE(a_child_process_makes_its_own_runtime))

@@ -105,6 +105,14 @@ SY_API void sy_array_destroy(sy_array *array);
 /* The type, shape, strides and start indices. data is NULL. */
 SY_API sy_view sy_array_layout(const sy_array *array);
 
+typedef struct sy_arrays {
+    int count;
+    sy_array *const *array;
+} sy_arrays;
+
+#define SY_ARRAYS(...)                                                                             \
+    ((sy_arrays){SY_COUNT_OF(sy_array *, __VA_ARGS__), (sy_array *const[]){__VA_ARGS__}})
+
 /* Indices begin to end - 1. A step of 0 means 1; a negative one runs down from end - 1. */
 typedef struct sy_span {
     int64_t begin, end, step;

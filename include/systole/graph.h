@@ -2,8 +2,8 @@
 #ifndef SYSTOLE_GRAPH_H
 #define SYSTOLE_GRAPH_H
 
-#include <systole/array.h>
 #include <systole/queue.h>
+#include <systole/task.h>
 
 typedef struct sy_graph sy_graph;
 
@@ -13,30 +13,9 @@ typedef struct sy_task {
     uint32_t index;
 } sy_task;
 
-/* What a running host task is given. */
-typedef struct sy_context sy_context;
-
-/* Returns SY_OK, or fails with sy_task_fail or with the status of a Systole call that failed. */
-typedef sy_status (*sy_task_fn)(sy_context *context, void *arg);
-
-typedef struct sy_arrays {
-    int count;
-    sy_array *const *array;
-} sy_arrays;
-
-#define SY_ARRAYS(...)                                                                             \
-    ((sy_arrays){SY_COUNT_OF(sy_array *, __VA_ARGS__), (sy_array *const[]){__VA_ARGS__}})
-
-typedef struct sy_task_desc {
-    const char *name;
-    sy_task_fn run; /* NULL makes a task that only joins edges */
-    void *arg;
-    size_t arg_size;  /* if not 0, the task gets its own copy of that many bytes at arg */
-    sy_arrays reads;  /* edges and transfers are inferred from these two */
-    sy_arrays writes; /* elements that the task leaves alone keep their values */
-} sy_task_desc;
-
 SY_API sy_graph *sy_graph_create(sy_runtime *runtime, const char *name);
+
+/* Waits first, if the graph has been started. A body lives on for as long as a graph holds it. */
 SY_API void sy_graph_destroy(sy_graph *graph);
 
 /* A failure while building poisons the graph: running or drawing it returns that failure. */
@@ -55,20 +34,40 @@ SY_API sy_task sy_graph_add(sy_graph *graph, const sy_task_desc *desc);
 /* Adds an edge: after starts once before has finished. */
 SY_API sy_status sy_task_precede(sy_task before, sy_task after);
 
+/* Points the tasks that were recorded with one array, or with views of it, at another of the same
+ * type and shape. The first is always the array as recorded, and host tasks go on asking
+ * sy_task_view for it. Views need the two to have the same strides. The next run infers the edges
+ * afresh. */
+SY_API sy_status sy_graph_rebind(sy_graph *graph, const sy_array *recorded, sy_array *now);
+
 /* Runs every task once, working beside the workers, and gives wrapped memory back. A task that
  * fails skips those that follow it, and the first failure is returned. */
 SY_API sy_status sy_graph_run(sy_graph *graph);
 
-/* Draws the graph as it runs, transfers and device graphs included, for Graphviz. */
+/* Starts a run and returns at once. It follows earlier work on its arrays, and later work follows
+ * it. A failure to start is returned by the wait as well. */
+SY_API sy_status sy_graph_start(sy_graph *graph);
+
+/* Waits for a started run, for some seconds or SY_FOREVER, and returns its result. If the time runs
+ * out that is SY_PENDING, and the run goes on. */
+SY_API sy_status sy_graph_wait(sy_graph *graph, double seconds);
+
+/* Skips the tasks of the run in flight that have not begun; if there are any, its result is
+ * SY_CANCELLED. Any thread may call this. */
+SY_API void sy_graph_cancel(sy_graph *graph);
+
+/* Draws the graph as it runs, with its transfers, device graphs and bodies, for Graphviz. */
 SY_API sy_status sy_graph_write_dot(sy_graph *graph, const char *path);
 
-/* The host's view of an array that the task declared; for any other, all zeros. */
-SY_API sy_view sy_task_view(const sy_context *context, const sy_array *array);
+typedef struct sy_summary {
+    double seconds;          /* from its start to its end */
+    double idle_seconds;     /* that threads spent outside any task, added up */
+    double critical_seconds; /* along the longest path, which no number of threads would shorten */
+    size_t critical_tasks;
+    char critical_path[256]; /* "load -> matmul -> ...", as far as it fits */
+} sy_summary;
 
-/* From 0 to the number of threads - 1, and different for tasks of a run that overlap in time. */
-SY_API int sy_task_worker(const sy_context *context);
-
-/* return sy_task_fail(context, "no frame %d", frame); */
-SY_API sy_status sy_task_fail(sy_context *context, const char *format, ...) SY_PRINTF(2);
+/* Sums up the graph's last run. The runtime must be tracing. */
+SY_API sy_status sy_graph_summarise(const sy_graph *graph, sy_summary *summary);
 
 #endif

@@ -14,18 +14,21 @@ typedef struct sy_runtime_desc {
     int threads;
     /* Freed memory that each device keeps for reuse. Default: an eighth of the device's memory. */
     size_t pool_bytes;
+    /* A file for a timeline of all work, which Perfetto opens. Default: SYSTOLE_TRACE, or else
+     * none. */
+    const char *trace;
 } sy_runtime_desc;
 
 typedef struct sy_device_info {
     char name[16];      /* what a queue is created with: "cpu", "cuda:0" */
     char model[96];     /* the maker's name for it */
     const char *tier;   /* the instructions in use: "avx2", "amx", "hopper", ... */
-    int units;          /* threads, or multiprocessors */
     size_t memory;      /* bytes in all */
     size_t used_bytes;  /* what Systole holds for arrays and scratch */
     size_t peak_bytes;  /* the most of that since the last trim */
     size_t pool_bytes;  /* what it holds for reuse */
     size_t moved_bytes; /* what has been uploaded and downloaded outside device graphs */
+    int units;          /* threads, or multiprocessors */
     bool started;       /* whether its start-up has been paid */
     bool lost;          /* whether it has had a fault, and takes no more work */
 } sy_device_info;
@@ -33,8 +36,12 @@ typedef struct sy_device_info {
 /* Starts the workers. No GPU is touched until one is used or asked about. desc may be NULL. */
 SY_API sy_status sy_runtime_create(const sy_runtime_desc *desc, sy_runtime **runtime);
 
-/* The runtime ends once its arrays, queues and graphs have been destroyed too, in any order. */
+/* The runtime ends once its arrays, queues and graphs have been destroyed too, in any order. A
+ * trace is written now. */
 SY_API void sy_runtime_destroy(sy_runtime *runtime);
+
+/* Writes the trace so far, and unlike sy_runtime_destroy says whether that worked. */
+SY_API sy_status sy_runtime_write_trace(sy_runtime *runtime);
 
 SY_API int sy_runtime_threads(const sy_runtime *runtime);
 

@@ -14,6 +14,9 @@
 
 #define SY_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 
+/* In place of a time-out. */
+#define SY_FOREVER (-1.0)
+
 typedef enum sy_status {
     SY_OK,
     SY_INVALID,      /* an argument, or the order of calls, is wrong */
@@ -22,6 +25,7 @@ typedef enum sy_status {
     SY_TASK_FAILED,  /* a host task failed, or an array is read that a failed task was to write */
     SY_DEVICE_FAULT, /* a device failed */
     SY_FILE_ERROR,   /* a file cannot be read or written, or is damaged */
+    SY_CANCELLED,    /* the run was cancelled */
     SY_PENDING       /* not finished yet */
 } sy_status;
 

@@ -3,6 +3,20 @@
 
 #include "array/fetch.h"
 
+sy_status sy_accesses_declare(const sy_runtime *runtime, sy_arrays reads, sy_arrays writes,
+                              sy_access *accesses) {
+    for (int i = 0; i < reads.count; i++) {
+        *accesses = (sy_access){reads.array ? reads.array[i] : NULL, SY_READS, SY_HOST};
+        SY_TRY(sy_array_check(accesses++->array, "an array in reads", runtime));
+    }
+    for (int i = 0; i < writes.count; i++) {
+        *accesses = (sy_access){writes.array ? writes.array[i] : NULL, SY_WRITES_SOME, SY_HOST};
+        SY_TRY(sy_array_check(accesses->array, "an array in writes", runtime));
+        SY_TRY(sy_array_check_output(accesses++->array, "an array in writes"));
+    }
+    return SY_OK;
+}
+
 static sy_status reserve(const sy_access *access, sy_device *device) {
     sy_storage *storage = access->array->storage;
     SY_TRY(sy_storage_allocate(storage, access->space));

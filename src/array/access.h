@@ -57,6 +57,11 @@ static inline void sy_accesses_lock(const sy_access *accesses, size_t count) {
     }
 }
 
+/* Checks the arrays that the program says it reads and writes, and makes their accesses, for the
+ * host. */
+sy_status sy_accesses_declare(const sy_runtime *runtime, sy_arrays reads, sy_arrays writes,
+                              sy_access *accesses);
+
 static inline bool sy_accesses_are_settled(const sy_access *accesses, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (!sy_storage_is_settled(accesses[i].array->storage))

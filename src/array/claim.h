@@ -16,13 +16,23 @@ typedef struct sy_request {
     const sy_access *accesses;
     sy_claim *claims; /* room for one an access */
     size_t count;
-    const sy_group *group; /* the run that it is for, whose tasks may claim within it; or NULL */
-    bool is_mapping;       /* whether it lasts until the program ends it, so that none may wait */
+    sy_lineage own;  /* of the run that it is for, whose tasks may claim within it */
+    bool is_mapping; /* whether it lasts until the program ends it, so that none may wait */
+    /* If nobody waits for it: posted when it may have become free, to call sy_request_retry. */
+    sy_watch *letter;
+
+    sy_lineage within; /* of the task that made it */
     bool granted;
+    atomic_bool is_posted;
 } sy_request;
 
 /* Blocks until the request is granted. It fails if it conflicts with a mapping. */
 sy_status sy_request_take(sy_request *request);
+
+/* The same for a request with a letter, without blocking. Both say whether it has been granted. */
+sy_status sy_request_join(sy_request *request, bool *granted);
+bool sy_request_retry(sy_request *request);
+
 void sy_request_give(sy_request *request);
 
 #endif

@@ -2,6 +2,7 @@
 #include "base/file.h"
 
 #include <errno.h>
+#include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -54,4 +55,10 @@ sy_status sy_file_replace(const char *path, sy_status (*write)(FILE *file, void 
     if (status != SY_OK)
         unlink(temporary);
     return status;
+}
+
+sy_status sy_file_check(const char *path) {
+    char copy[PATH_MAX];
+    snprintf(copy, sizeof copy, "%s", path);
+    return access(path, W_OK) == 0 || access(dirname(copy), W_OK) == 0 ? SY_OK : fail_writing(path);
 }

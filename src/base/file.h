@@ -10,4 +10,7 @@
  * its output calls. A path that is a device or a pipe is written directly. */
 sy_status sy_file_replace(const char *path, sy_status (*write)(FILE *file, void *arg), void *arg);
 
+/* Fails now if the folder of a file that will be written later is absent or read-only. */
+sy_status sy_file_check(const char *path);
+
 #endif

@@ -5,6 +5,7 @@
 #include "base/common.h"
 
 #include <stdatomic.h>
+#include <systole/status.h>
 
 static inline void sy_relax(void) {
 #if defined(__x86_64__)
@@ -57,7 +58,6 @@ typedef struct sy_bell {
     atomic_int listeners;
 } sy_bell;
 
-#define SY_FOREVER (-1.0)
 #define SY_EVERYONE INT32_MAX
 
 static inline unsigned sy_bell_listen(sy_bell *bell) {

@@ -25,6 +25,16 @@ typedef struct sy_speeds {
     double f32_rate, f64_rate, i8_rate; /* operations a second */
 } sy_speeds;
 
+/* Makes a recording the body of a loop. After each pass it takes one from passes_left, and goes on
+ * while that is above 0 and the condition, if there is one, is not 0. Both are in the device's
+ * memory. */
+typedef struct sy_device_loop {
+    int64_t *passes_left;
+    const int32_t *condition;
+    void *graph; /* this and the handle are the backend's */
+    uint64_t handle;
+} sy_device_loop;
+
 typedef struct sy_backend {
     sy_backend_id id;
     const char *name;
@@ -49,6 +59,10 @@ typedef struct sy_backend {
     /* Checks that memory which the caller says is on the device really is. */
     sy_status (*check_pointer)(sy_device *device, const char *data, size_t bytes);
 
+    /* Around the program's own code for the device. leave passes a status on. */
+    void (*enter)(const sy_device *device);
+    sy_status (*leave)(sy_status status);
+
     sy_status (*stream_create)(sy_device *device, void **stream);
     void (*stream_destroy)(sy_device *device, void *stream);
     bool (*stream_is_idle)(sy_device *device, void *stream);
@@ -59,14 +73,17 @@ typedef struct sy_backend {
     sy_status (*event_poll)(sy_device *device, void *event, bool *reached);
     sy_status (*event_wait)(sy_device *device, void *event);
     void (*event_destroy)(sy_device *device, void *event);
+    /* A timer is a new event that also tells the time. */
+    sy_status (*timer_record)(sy_device *device, void *stream, void **event);
+    sy_status (*timer_between)(sy_device *device, void *first, void *second, double *seconds);
 
     /* Between capture_begin and capture_end, work on the stream is recorded as a device graph. It
      * follows the nodes last given to capture_after, and capture_tail names the node that ends it.
-     * capture_end with a NULL graph discards the recording. */
-    sy_status (*capture_begin)(sy_device *device, void *stream);
+     * capture_end with a NULL graph discards the recording. loop may be NULL. */
+    sy_status (*capture_begin)(sy_device *device, void *stream, sy_device_loop *loop);
     sy_status (*capture_after)(sy_device *device, void *stream, void **nodes, size_t count);
     sy_status (*capture_tail)(sy_device *device, void *stream, void **node);
-    sy_status (*capture_end)(sy_device *device, void *stream, void **graph);
+    sy_status (*capture_end)(sy_device *device, void *stream, sy_device_loop *loop, void **graph);
     sy_status (*graph_launch)(sy_device *device, void *stream, void *graph);
     void (*graph_destroy)(sy_device *device, void *graph);
 } sy_backend;

@@ -1,6 +1,7 @@
 /* Finding, naming, starting and stopping devices. */
 #include "device/device.h"
 
+#include "device/timeline.h"
 #include "device/transfer.h"
 
 #include <ctype.h>
@@ -58,6 +59,7 @@ int sy_devices_search(sy_runtime *runtime) {
 }
 
 static void stop(sy_device *device) {
+    sy_timeline_destroy(device);
     sy_pool_trim(device);
     sy_ring_destroy(device);
     sy_streams_destroy(device);

@@ -34,6 +34,9 @@ struct sy_device {
     struct sy_stream *streams;
     struct sy_stream *upload, *download, *sweeper;
     struct sy_ring *ring;
+
+    sy_lock timeline_lock;
+    struct sy_timeline *timeline;
 };
 
 /* A link in a runtime's list of things whose memory can be given up when it is short. */
@@ -45,6 +48,8 @@ typedef struct sy_evictable {
 struct sy_runtime {
     unsigned forks; /* sy_process_forks at its creation */
     sy_sched *sched;
+    sy_trace *trace; /* or NULL */
+    char *trace_path;
     int threads;
     bool has_barrier; /* whether sy_barrier_everywhere works */
     sy_cpu cpu;

@@ -1,6 +1,9 @@
 /* A runtime's life, and the public calls that take nothing but a runtime. */
 #include "device/device.h"
 
+#include "base/file.h"
+#include "device/timeline.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,6 +26,22 @@ static sy_status choose_threads(int asked, int *threads) {
     return SY_OK;
 }
 
+/* Runtimes after the first that SYSTOLE_TRACE applies to add ".2", ".3" and so on to its name. */
+static sy_status start_tracing(sy_runtime *runtime, const char *path) {
+    static atomic_int traced_by_default;
+    int number = 1;
+    if (!path && (path = getenv("SYSTOLE_TRACE")) && *path)
+        number += atomic_fetch_add(&traced_by_default, 1);
+    if (!path || !*path)
+        return SY_OK;
+    char *name = NULL;
+    if ((number > 1 ? asprintf(&name, "%s.%d", path, number) : asprintf(&name, "%s", path)) < 0)
+        return sy_fail_memory();
+    runtime->trace_path = name;
+    SY_TRY(sy_file_check(name));
+    return sy_trace_create(&runtime->trace);
+}
+
 static sy_status set_up(sy_runtime *runtime, const sy_runtime_desc *desc) {
     int threads = 0, tier = 0;
     SY_TRY(choose_threads(desc->threads, &threads));
@@ -35,7 +54,8 @@ static sy_status set_up(sy_runtime *runtime, const sy_runtime_desc *desc) {
     runtime->threads = threads;
     /* This is quick only while the process has one thread, so it comes before the workers. */
     runtime->has_barrier = threads > 1 && sy_barrier_everywhere_prepare();
-    SY_TRY(sy_sched_create(threads, &runtime->sched));
+    SY_TRY(start_tracing(runtime, desc->trace));
+    SY_TRY(sy_sched_create(threads, runtime->trace, &runtime->sched));
     SY_TRY(sy_device_add(runtime, &sy_cpu_backend, 0));
     return sy_device_start(runtime->devices[SY_HOST]);
 }
@@ -80,12 +100,26 @@ void sy_runtime_release(sy_runtime *runtime) {
         sy_device_destroy(runtime->devices[i]);
     pthread_mutex_destroy(&runtime->searching);
     pthread_mutex_destroy(&runtime->evictable_lock);
+    sy_trace_destroy(runtime->trace);
+    free(runtime->trace_path);
     free(runtime);
 }
 
+sy_status sy_runtime_write_trace(sy_runtime *runtime) {
+    SY_TRY(sy_in_call("runtime_write_trace", sy_runtime_check(runtime)));
+    if (!runtime->trace)
+        return sy_fail(SY_INVALID, "runtime_write_trace: the runtime is not tracing");
+    for (int i = atomic_load(&runtime->device_count) - 1; i > SY_HOST; i--)
+        sy_timeline_flush(runtime->devices[i]);
+    return sy_in_call("runtime_write_trace", sy_trace_save(runtime->trace, runtime->trace_path));
+}
+
 void sy_runtime_destroy(sy_runtime *runtime) {
-    if (runtime && !sy_runtime_is_inherited(runtime))
-        sy_runtime_release(runtime);
+    if (!runtime || sy_runtime_is_inherited(runtime))
+        return;
+    if (runtime->trace)
+        sy_runtime_write_trace(runtime);
+    sy_runtime_release(runtime);
 }
 
 int sy_runtime_threads(const sy_runtime *runtime) {

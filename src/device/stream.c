@@ -25,6 +25,7 @@ sy_status sy_stream_acquire(sy_device *device, sy_stream **acquired) {
         stream->device = device;
         stream->taken = true;
         sy_lock_take(&device->stream_lock);
+        stream->number = device->streams ? device->streams->number + 1 : 0;
         stream->next = device->streams;
         device->streams = stream;
         sy_lock_give(&device->stream_lock);

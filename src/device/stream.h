@@ -22,6 +22,7 @@ typedef struct sy_stream {
     unsigned next_mark;
     void *foreign_event;
 
+    int number; /* for traces */
     bool taken;
     struct sy_stream *next;
 } sy_stream;
@@ -32,7 +33,7 @@ typedef struct sy_fence {
     uint64_t ticket;
 } sy_fence;
 
-sy_status sy_stream_acquire(sy_device *device, sy_stream **stream);
+sy_status sy_stream_acquire(sy_device *device, sy_stream **acquired);
 void sy_stream_release(sy_stream *stream);
 void sy_streams_destroy(sy_device *device);
 

@@ -4,6 +4,7 @@
 #include "device/transfer.h"
 
 #include "device/device.h"
+#include "device/timeline.h"
 
 #include <stdlib.h>
 
@@ -145,6 +146,7 @@ sy_status sy_transfer_run(sy_stream *stream, const sy_transfer *transfer, sy_fen
     int64_t bytes = sy_walk_bytes(walk);
     atomic_fetch_add_explicit(&device->moved_bytes, (size_t)bytes, memory_order_relaxed);
 
+    void *begun = sy_timeline_begin(stream);
     sy_status status = SY_OK;
     if (transfer->pinned)
         status = device->backend->walk(device, stream->native, walk);
@@ -153,6 +155,7 @@ sy_status sy_transfer_run(sy_stream *stream, const sy_transfer *transfer, sy_fen
             device->backend->transfer(device, stream->native, walk->to, walk->from, (size_t)bytes);
     else
         status = stage(stream, transfer, bytes);
+    sy_timeline_end(stream, begun, transfer->upload ? "upload" : "download");
     *fence = sy_stream_advance(stream);
     return status;
 }

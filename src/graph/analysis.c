@@ -37,6 +37,19 @@ static sy_status add_datum(sy_analysis *analysis, const sy_subject *subject) {
     return SY_OK;
 }
 
+/* Rebinding may have put an operation's output on its input. */
+static sy_status check_overlap(const sy_operation_node *recorded) {
+    const sy_node *node = &recorded->node;
+    for (size_t i = 0; node->recorded && i < node->count; i++)
+        for (size_t j = 0; j < node->count && sy_access_writes(&node->accesses[i]); j++)
+            if (sy_arrays_overlap(node->accesses[i].array, node->accesses[j].array) &&
+                !sy_arrays_overlap(node->recorded[i], node->recorded[j]))
+                return sy_fail(SY_INVALID,
+                               "%s: as it has been rebound, its output overlaps an input",
+                               sy_operation_name(&recorded->operation));
+    return SY_OK;
+}
+
 static sy_status analyse(sy_graph *graph, sy_analysis *analysis) {
     if (graph->hazards.subjects.count == 0) {
         SY_TRY(sy_dag_sort(&graph->dag));
@@ -53,7 +66,10 @@ static sy_status analyse(sy_graph *graph, sy_analysis *analysis) {
     for (uint32_t task = 0; graph->has_operations && task < graph->dag.count; task++) {
         const sy_node *node = sy_node_of(graph->dag.calls[task]);
         const sy_operation_node *recorded = (const sy_operation_node *)node;
-        if (node && node->kind == SY_NODE_OPERATION && !recorded->queue->device)
+        if (!sy_node_is(node, SY_NODE_OPERATION))
+            continue;
+        SY_TRY(check_overlap(recorded));
+        if (!recorded->queue->device)
             SY_TRY(SY_LIST_PUSH(&analysis->unplaced, &recorded->operation));
     }
     analysis->dag = &analysis->inferred;

@@ -5,9 +5,8 @@
 
 typedef struct recording {
     sy_program *program;
-    sy_device *device;
-    const sy_dag *before;
-    void **tails; /* each item's last node in the device graph */
+    const sy_capture *wanted;
+    void *stream;
     SY_LIST(void *) predecessors;
     SY_LIST(sy_access) accesses;
     sy_map latest; /* from a storage to its latest access */
@@ -24,62 +23,93 @@ static sy_status gather(recording *state, const sy_access *access) {
     return SY_LIST_PUSH(&state->accesses, *access);
 }
 
-static sy_status record_item(recording *state, void *stream, uint32_t item) {
-    const sy_backend *backend = state->device->backend;
-    state->predecessors.count = 0;
-    SY_EACH_EDGE (edge, state->before, item)
-        SY_TRY(SY_LIST_PUSH(&state->predecessors, state->tails[edge->to]));
+static sy_status follow_predecessors(recording *state) {
+    sy_device *device = state->wanted->device;
     void **nodes = state->predecessors.items;
     size_t count = sy_sort_distinct((uintptr_t *)nodes, state->predecessors.count);
-    SY_TRY(backend->capture_after(state->device, stream, nodes, count));
-
-    const sy_step_node *step = sy_program_step(state->program, item);
-    if (step && step->step.run)
-        SY_TRY(step->step.run(&step->step, state->device, stream));
-    for (size_t i = 0; step && i < step->node.count; i++)
-        SY_TRY(gather(state, &step->node.accesses[i]));
-    return backend->capture_tail(state->device, stream, &state->tails[item]);
+    state->predecessors.count = 0;
+    return device->backend->capture_after(device, state->stream, nodes, count);
 }
 
-static sy_status record(recording *state, const uint32_t *members, size_t count, void **graph) {
-    const sy_backend *backend = state->device->backend;
-    void *stream = NULL; /* a new one, since other threads record events on the pooled ones */
-    SY_TRY(backend->stream_create(state->device, &stream));
-    sy_status status = backend->capture_begin(state->device, stream);
+static sy_status record_item(recording *state, uint32_t item) {
+    const sy_capture *wanted = state->wanted;
+    SY_EACH_EDGE (edge, &wanted->before, item)
+        SY_TRY(SY_LIST_PUSH(&state->predecessors, wanted->tails[edge->to]));
+    SY_TRY(follow_predecessors(state));
+
+    const sy_step_node *step = sy_program_step(state->program, item);
+    if (step && step->step.run && !step->step.derives) {
+        SY_TRY(sy_in_call(step->step.name,
+                          step->step.run(&step->step, wanted->device, state->stream)));
+        for (size_t i = 0; i < step->node.count; i++)
+            SY_TRY(gather(state, &step->node.accesses[i]));
+    }
+    return wanted->device->backend->capture_tail(wanted->device, state->stream,
+                                                 &wanted->tails[item]);
+}
+
+static sy_status record_items(recording *state) {
+    const sy_capture *wanted = state->wanted;
+    for (size_t i = 0; i < wanted->count; i++)
+        SY_TRY(record_item(state, wanted->members[i]));
+    if (!wanted->loop)
+        return SY_OK;
+    /* The loop's test follows them all. */
+    for (size_t i = 0; i < wanted->count; i++)
+        if (state->program->items.links[wanted->members[i]].first_edge == SY_NONE)
+            SY_TRY(SY_LIST_PUSH(&state->predecessors, wanted->tails[wanted->members[i]]));
+    for (size_t i = 0; i < wanted->loop->count; i++)
+        SY_TRY(gather(state, &wanted->loop->accesses[i]));
+    return follow_predecessors(state);
+}
+
+static sy_status record(recording *state, void **graph) {
+    sy_device *device = state->wanted->device;
+    const sy_backend *backend = device->backend;
+    const sy_program_loop *loop = state->wanted->loop;
+    sy_device_loop control = {0};
+    if (loop)
+        control.passes_left = (int64_t *)sy_array_data(loop->accesses[0].array, device->index);
+    if (loop && loop->condition)
+        control.condition = (const int32_t *)sy_array_data(loop->condition, device->index);
+
+    /* A new stream, since other threads record events on the pooled ones. */
+    SY_TRY(backend->stream_create(device, &state->stream));
+    sy_status status = backend->capture_begin(device, state->stream, loop ? &control : NULL);
     if (status == SY_OK) {
-        for (size_t i = 0; i < count && status == SY_OK; i++)
-            status = record_item(state, stream, members[i]);
-        sy_status ended =
-            backend->capture_end(state->device, stream, status == SY_OK ? graph : NULL);
+        status = record_items(state);
+        sy_status ended = backend->capture_end(device, state->stream, loop ? &control : NULL,
+                                               status == SY_OK ? graph : NULL);
         status = status == SY_OK ? ended : status;
     }
-    backend->stream_destroy(state->device, stream);
+    backend->stream_destroy(device, state->stream);
     return status;
 }
 
-static sy_status capture(recording *state, const uint32_t *members, size_t count,
-                         sy_segment_node **made) {
+static sy_status make_segment(recording *state, sy_segment_node **made) {
     sy_program *program = state->program;
     sy_segment_node *segment = *made = sy_arena_take(&program->arena, sizeof *segment);
     if (!segment)
         return sy_fail_memory();
-    *segment = (sy_segment_node){.node.kind = SY_NODE_SEGMENT};
+    *segment = (sy_segment_node){.node.kind = SY_NODE_SEGMENT,
+                                 .name = state->wanted->count > 1
+                                             ? "device graph"
+                                             : program->items.names[state->wanted->members[0]]};
     SY_TRY(SY_LIST_RESERVE(&program->segments, 1));
-    SY_TRY(sy_program_stream(program, state->device, &segment->stream));
-    SY_TRY(record(state, members, count, &segment->graph));
+    SY_TRY(sy_program_stream(program, state->wanted->device, &segment->stream));
+    SY_TRY(record(state, &segment->graph));
     program->segments.items[program->segments.count++] = segment;
 
-    segment->node.count = state->accesses.count;
+    segment->node.count = (uint32_t)state->accesses.count;
     segment->node.accesses = sy_arena_copy(&program->arena, state->accesses.items,
                                            state->accesses.count * sizeof(sy_access));
     return segment->node.accesses ? SY_OK : sy_fail_memory();
 }
 
-sy_status sy_program_capture(sy_program *program, sy_device *device, const sy_dag *before,
-                             const uint32_t *members, size_t count, void **tails,
-                             sy_segment_node **segment) {
-    recording state = {.program = program, .device = device, .before = before, .tails = tails};
-    sy_status status = capture(&state, members, count, segment);
+sy_status sy_program_capture(sy_program *program, const sy_capture *capture,
+                             sy_segment_node **made) {
+    recording state = {.program = program, .wanted = capture};
+    sy_status status = make_segment(&state, made);
     sy_map_free(&state.latest);
     free((void *)state.predecessors.items);
     free(state.accesses.items);

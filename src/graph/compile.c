@@ -18,9 +18,23 @@ void sy_graph_invalidate(sy_graph *graph) {
     graph->history = NULL;
 }
 
+/* A body whose turn is another's has been made ready by that. */
+static sy_status prepare_bodies(const sy_graph *graph) {
+    for (size_t i = 0; i < graph->held.bodies.count; i++) {
+        sy_graph *body = graph->held.bodies.items[i];
+        sy_permit turn = {.semaphore = &body->turn};
+        sy_status status =
+            sy_permit_try(&turn) && !body->is_prepared ? sy_graph_compile(body) : SY_OK;
+        sy_permit_give(&turn);
+        SY_TRY(status);
+    }
+    return SY_OK;
+}
+
 static sy_status prepare(sy_graph *graph, sy_device *chosen) {
     const sy_analysis *analysis = &graph->analysis;
     unprepare(graph);
+    SY_TRY(prepare_bodies(graph));
     if (graph->has_operations)
         SY_TRY(sy_program_create(graph, chosen, &graph->program));
     else
@@ -29,7 +43,6 @@ static sy_status prepare(sy_graph *graph, sy_device *chosen) {
 
     graph->run.runtime = graph->runtime;
     graph->run.dag = graph->program ? &graph->program->dag : analysis->dag;
-    graph->run.skip = sy_node_skip;
     sy_status status = sy_run_prepare(&graph->run);
     if (status != SY_OK)
         unprepare(graph);

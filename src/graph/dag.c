@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-sy_status sy_join(sy_context *context, void *arg) {
+sy_status sy_pass(sy_context *context, void *arg) {
     (void)context, (void)arg;
     return SY_OK;
 }
@@ -74,7 +74,7 @@ static sy_status fail_with_cycle(const sy_dag *dag, const uint32_t *waiting, uin
         node = before[node];
         if (strlen(sy_last_error()) > SY_MESSAGE_SIZE / 2)
             return sy_fail(SY_INVALID, "the edges form a cycle: ... -> %s", sy_last_error());
-        if (dag->calls[node].run != sy_join || (dag->names && dag->names[node]) || node == start)
+        if (dag->calls[node].run != sy_pass || (dag->names && dag->names[node]) || node == start)
             sy_set_message("\"%s\" -> %s", sy_dag_name(dag, node).text, sy_last_error());
     } while (node != start);
     return sy_fail(SY_INVALID, "the edges form a cycle: %s", sy_last_error());
@@ -99,13 +99,13 @@ sy_status sy_dag_sort(sy_dag *dag) {
      * soon as they are ready. */
     uint32_t placed = 0, expanded = 0;
     for (uint32_t scan = 0; scan < dag->count; scan++) {
-        bool early = dag->calls[scan].run == sy_join && dag->links[scan].predecessors > 0;
+        bool early = dag->calls[scan].run == sy_pass && dag->links[scan].predecessors > 0;
         if (waiting[scan] == 0 && !early)
             order[placed++] = scan;
         for (; expanded < placed; expanded++)
             SY_EACH_EDGE (edge, dag, order[expanded])
                 if (--waiting[edge->to] == 0 &&
-                    (edge->to <= scan || dag->calls[edge->to].run == sy_join))
+                    (edge->to <= scan || dag->calls[edge->to].run == sy_pass))
                     order[placed++] = edge->to;
     }
     sy_status status = placed == dag->count ? SY_OK : fail_with_cycle(dag, waiting, order);

@@ -47,7 +47,7 @@ static inline uint32_t sy_dag_at(const sy_dag *dag, uint32_t position) {
 }
 
 /* The function of a node that only joins edges. */
-sy_status sy_join(sy_context *context, void *arg);
+sy_status sy_pass(sy_context *context, void *arg);
 
 /* The new node's index is the count before the call. The name is not copied. */
 sy_status sy_dag_add(sy_dag *dag, sy_call call, const char *name);

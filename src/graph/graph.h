@@ -20,24 +20,45 @@ typedef struct sy_analysis {
     SY_LIST(const sy_operation *) unplaced; /* the operations on "auto" */
 } sy_analysis;
 
+/* What only some graphs hold. Each has a reference of the graph's. */
+typedef struct sy_holdings {
+    SY_LIST(sy_graph *) bodies;
+    SY_LIST(sy_semaphore *) semaphores;
+    SY_LIST(sy_array *) recorded; /* arrays that tasks have been rebound from */
+} sy_holdings;
+
 struct sy_graph {
     sy_runtime *runtime;
     const char *name;
+    atomic_size_t references;
     sy_arena arena;
     sy_dag dag; /* the tasks, and the edges added by hand */
     sy_hazards hazards;
-    bool has_operations;
-    atomic_bool is_running;
+    sy_holdings held;
+    bool has_operations; /* itself or in a body */
+    sy_status poison;
+    char *poison_message;
 
     sy_analysis analysis;
     sy_history *history;        /* if some work is on "auto" */
     struct sy_program *program; /* if there are operations */
     bool is_prepared;           /* whether run is ready, and the memory reserved */
 
+    /* As a body. Whoever runs it has its turn, and is its holder if that is a task. */
+    _Atomic(const sy_graph *)
+        parent; /* NULL; the one graph that holds it; or itself, if several do */
+    sy_semaphore turn;
+    sy_control_node *holder;
+
+    /* As a run of its own. */
+    atomic_bool is_running, cancelled;
+    bool is_started; /* by sy_graph_start, and not yet waited for */
     sy_group group;
     sy_request request;
-    sy_status poison;
-    char *poison_message;
+    sy_permit own_turn;
+    struct sy_start *start, *own_start; /* this run's, and the one for sy_graph_start */
+    double start_time, busy_at_start;
+    sy_summary *summary; /* when tracing */
     sy_run run;
 };
 
@@ -52,7 +73,45 @@ sy_status sy_graph_compile(sy_graph *graph);
 /* Forgets all that was derived from the tasks. */
 void sy_graph_invalidate(sy_graph *graph);
 
-/* build.c: refuses a graph that is NULL, inherited through a fork, or poisoned. */
+/* build.c. The first refuses a graph that is NULL, inherited through a fork, or poisoned. */
 sy_status sy_graph_check(const sy_graph *graph);
+sy_status sy_graph_poison(sy_graph *graph, sy_status status);
+void sy_graph_release(sy_graph *graph);
+
+/* Around each change. A failure that the second is given poisons the graph. */
+sy_status sy_graph_begin_change(sy_graph *graph);
+sy_task sy_graph_end_addition(sy_graph *graph, const char *call, sy_status status);
+
+/* A node of the given size, followed by room for its accesses; and adding it once they are filled
+ * in. */
+void *sy_graph_new_node(sy_graph *graph, sy_node_kind kind, size_t bytes, size_t count);
+sy_status sy_graph_add_node(sy_graph *graph, sy_node *node, const char *name);
+
+/* execute.c: a run that nobody need wait for. It begins once it has its arrays and has been opened
+ * gates times, one of them with a failure perhaps. on_finish is called, before any wait returns. */
+typedef struct sy_start {
+    sy_graph *graph;
+    size_t gates;
+    void (*on_finish)(struct sy_start *start);
+    void *arg;
+    sy_group
+        *within; /* if not NULL, the group whose waiter it serves; it then has no wait of its own */
+
+    atomic_size_t closed_gates;
+    sy_work begin_work, claim_work;
+    sy_watch begin_letter, claim_letter;
+    sy_lock lock;
+    sy_failure failure;
+} sy_start;
+
+sy_status sy_graph_launch(sy_graph *graph, sy_start *start);
+void sy_start_open(sy_start *start, const sy_failure *failure);
+
+/* Waits for it; and, once it is over, lets the graph run again. */
+sy_status sy_graph_await(sy_graph *graph, double seconds);
+void sy_graph_retire(sy_graph *graph);
+
+/* summary.c */
+void sy_graph_sum_up(sy_graph *graph);
 
 #endif

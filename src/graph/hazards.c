@@ -219,7 +219,7 @@ static sy_status pour(inference *state, funnel *into, uint32_t source) {
     }
     if (!into->is_own) {
         uint32_t join = state->dag->count;
-        SY_TRY(sy_dag_add(state->dag, (sy_call){sy_join, NULL}, NULL));
+        SY_TRY(sy_dag_add(state->dag, (sy_call){sy_pass, NULL}, NULL));
         SY_TRY(sy_dag_link(state->dag, into->node, join));
         *into = (funnel){join, true};
     }

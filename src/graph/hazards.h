@@ -2,7 +2,7 @@
 #ifndef SY_GRAPH_HAZARDS_H
 #define SY_GRAPH_HAZARDS_H
 
-#include "array/array.h"
+#include "array/access.h"
 #include "base/map.h"
 #include "graph/dag.h"
 
@@ -30,6 +30,12 @@ typedef struct sy_touch {
 /* Accesses are added in the order of the submissions, those of one node together. */
 sy_status sy_hazards_add(sy_hazards *hazards, uint32_t node, const sy_array *array, int space,
                          bool reads, bool writes);
+
+static inline sy_status sy_hazards_note(sy_hazards *hazards, uint32_t node,
+                                        const sy_access *access) {
+    return sy_hazards_add(hazards, node, access->array, SY_EVERY_SPACE, sy_access_fetches(access),
+                          sy_access_writes(access));
+}
 
 /* Adds to a dag the edges, and the joins, that keep conflicting accesses in order. */
 sy_status sy_hazards_infer(const sy_hazards *hazards, sy_dag *dag);

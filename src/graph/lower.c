@@ -13,6 +13,7 @@
 typedef struct lowering {
     sy_graph *graph;
     sy_program *program;
+    bool is_body;  /* whose results stay where they are, for its next pass */
     sy_map places; /* from a storage to its index in whereabouts */
     SY_LIST(sy_regions) whereabouts;
     uint32_t task;                  /* the one being lowered */
@@ -29,8 +30,9 @@ static sy_status regions_of(lowering *state, sy_storage *storage, sy_regions **r
     size_t place = sy_map_get(&state->places, storage);
     if (place == SY_ABSENT) {
         place = state->whereabouts.count;
-        /* Where an owned array will be is not known, so it is taken to be everywhere. */
-        sy_holders first = sy_storage_is_lent(storage) ? sy_holder(storage->home) : SY_ANY_HOLDER;
+        /* What may be anywhere, as an owned array or a body's may, is taken to be everywhere. */
+        sy_holders first = sy_storage_is_lent(storage) && !state->is_body ? sy_holder(storage->home)
+                                                                          : SY_ANY_HOLDER;
         SY_TRY(SY_LIST_PUSH(&state->whereabouts, (sy_regions){.uniform = first}));
         SY_TRY(sy_map_put(&state->places, storage, place));
     }
@@ -62,7 +64,7 @@ static sy_status add_step_node(lowering *state, sy_node_kind kind, const sy_step
     sy_step_node *made = sy_arena_take(&state->program->arena, sizeof *made);
     if (!made)
         return sy_fail_memory();
-    *made = (sy_step_node){{kind, step->count, made->step.accesses}, device, NULL, *step};
+    *made = (sy_step_node){{kind, (uint32_t)step->count, made->step.accesses}, device, NULL, *step};
     return add_item(state, (sy_call){sy_node_run, made}, step->name, is_transfer);
 }
 
@@ -142,6 +144,20 @@ static sy_status make_way(lowering *state, const sy_access *accesses, size_t cou
     return SY_OK;
 }
 
+/* A body fetches what it needs, and leaves what it writes on any device. */
+static sy_status lose_track(lowering *state, const sy_access *accesses, size_t count) {
+    for (const sy_access *access = accesses; access < accesses + count; access++) {
+        sy_storage *storage = access->array->storage;
+        sy_regions *regions = NULL;
+        SY_TRY(sy_hazards_note(&state->program->hazards, state->program->items.count, access));
+        SY_TRY(regions_of(state, storage, &regions));
+        if (sy_access_writes(access))
+            SY_TRY(
+                sy_regions_update(regions, &storage->frame, &access->array->box, 0, SY_ANY_HOLDER));
+    }
+    return SY_OK;
+}
+
 static sy_status lower_plan(lowering *state, const sy_operation_node *recorded, sy_plan *plan) {
     sy_queue *queue = recorded->queue;
     sy_device *device = queue->device ? queue->device : state->program->chosen;
@@ -163,7 +179,7 @@ static sy_status lower_task(lowering *state) {
     const sy_dag *tasks = &state->graph->dag;
     sy_call call = tasks->calls[state->task];
     const sy_node *node = sy_node_of(call);
-    if (node && node->kind == SY_NODE_OPERATION) {
+    if (sy_node_is(node, SY_NODE_OPERATION)) {
         const sy_operation_node *recorded = (const sy_operation_node *)node;
         sy_plan plan;
         sy_status status = lower_plan(state, recorded, &plan);
@@ -171,7 +187,8 @@ static sy_status lower_task(lowering *state) {
         return sy_in_call(recorded->operation.kind->name, status);
     }
     if (node)
-        SY_TRY(make_way(state, node->accesses, node->count));
+        SY_TRY((node->kind == SY_NODE_CONTROL ? lose_track : make_way)(state, node->accesses,
+                                                                       node->count));
     const char *name = tasks->names ? tasks->names[state->task] : NULL;
     if (!name)
         name = sy_arena_text(&state->program->arena, sy_dag_name(tasks, state->task).text);
@@ -199,7 +216,7 @@ static sy_status link_tasks(lowering *state, uint32_t before, uint32_t after) {
     const sy_node *first = sy_node_of(state->graph->dag.calls[before]);
     const sy_node *second = sy_node_of(state->graph->dag.calls[after]);
     bool transfers =
-        !first || first->kind != SY_NODE_OPERATION || !second || second->kind != SY_NODE_OPERATION;
+        !sy_node_is(first, SY_NODE_OPERATION) || !sy_node_is(second, SY_NODE_OPERATION);
     for (uint32_t from = state->last_item[before]; from != SY_NONE;
          from = origins[from].previous_item)
         for (uint32_t to = state->last_item[after]; to != SY_NONE; to = origins[to].previous_item)
@@ -217,7 +234,8 @@ static sy_status lower(lowering *state) {
         state->last_item[state->task] = SY_NONE;
         SY_TRY(lower_task(state));
     }
-    SY_TRY(add_last_transfers(state));
+    if (!state->is_body)
+        SY_TRY(add_last_transfers(state));
     SY_TRY(sy_hazards_infer(&state->program->hazards, &state->program->items));
     for (uint32_t task = 0; task < tasks->count; task++)
         SY_EACH_EDGE (edge, tasks, task)
@@ -228,6 +246,7 @@ static sy_status lower(lowering *state) {
 sy_status sy_program_lower(sy_program *program, sy_graph *graph) {
     lowering state = {.graph = graph,
                       .program = program,
+                      .is_body = atomic_load(&graph->parent),
                       .last_item = calloc(graph->dag.count, sizeof(uint32_t))};
     sy_status status = state.last_item ? lower(&state) : sy_fail_memory();
     for (size_t i = 0; i < state.whereabouts.count; i++)

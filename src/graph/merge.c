@@ -20,20 +20,17 @@ typedef struct item {
 typedef struct merging {
     sy_program *program;
     item *items;
-    sy_dag before; /* the edges within device graphs, reversed */
     SY_LIST(uint64_t) destinations;
-    SY_LIST(uint32_t) members;
-    void **tails;
+    sy_capture capture; /* its edges are those within all the device graphs */
 } merging;
 
 /* A step whose work depends on the state at run time is launched by itself. */
-static sy_device *merging_device(const sy_step_node *step) {
-    if (step->node.kind != SY_NODE_STEP || step->device->index == SY_HOST || step->step.derives)
-        return NULL;
+bool sy_step_merges(const sy_step_node *step) {
+    bool merges = step->node.kind == SY_NODE_STEP && step->device->index != SY_HOST &&
+                  !step->step.derives && !step->step.is_solo;
     for (size_t i = 0; i < step->node.count; i++)
-        if (sy_access_is_fleeting(&step->node.accesses[i]))
-            return NULL;
-    return step->device;
+        merges = merges && !sy_access_is_fleeting(&step->node.accesses[i]);
+    return merges;
 }
 
 /* A join is on a device if all that it joins is. */
@@ -43,8 +40,8 @@ static void find_devices(merging *state) {
         uint32_t index = sy_dag_at(dag, position);
         item *own = &state->items[index];
         const sy_step_node *step = sy_program_step(state->program, index);
-        if (dag->calls[index].run != sy_join)
-            own->device = step ? merging_device(step) : NULL;
+        if (dag->calls[index].run != sy_pass)
+            own->device = step && sy_step_merges(step) ? step->device : NULL;
         own->leader = index;
         own->members = SY_NONE;
         SY_EACH_EDGE (edge, dag, index) {
@@ -80,7 +77,7 @@ static sy_status group_items(merging *state) {
     const sy_dag *dag = &state->program->items;
     item *items = state->items;
     for (uint32_t index = 0; index < dag->count; index++)
-        SY_TRY(sy_dag_add(&state->before, (sy_call){0}, NULL));
+        SY_TRY(sy_dag_add(&state->capture.before, (sy_call){0}, NULL));
     for (uint32_t position = dag->count; position-- > 0;) {
         uint32_t index = sy_dag_at(dag, position);
         if (!items[index].device)
@@ -91,7 +88,7 @@ static sy_status group_items(merging *state) {
                 items[edge->to].destination == items[index].destination) {
                 uint32_t own = leader_of(items, index);
                 items[own].leader = leader_of(items, edge->to);
-                SY_TRY(sy_dag_link(&state->before, edge->to, index));
+                SY_TRY(sy_dag_link(&state->capture.before, edge->to, index));
             }
     }
     for (uint32_t position = dag->count; position-- > 0;) {
@@ -106,20 +103,20 @@ static sy_status group_items(merging *state) {
 static sy_status add_node(merging *state, uint32_t first) {
     sy_program *program = state->program;
     sy_device *device = state->items[first].device;
-    state->members.count = 0;
+    state->capture.device = device;
+    state->capture.count = 0;
     for (uint32_t index = first; index != SY_NONE; index = state->items[index].next_member) {
         program->node_of[index] = program->dag.count;
-        SY_TRY(SY_LIST_PUSH(&state->members, index));
+        state->capture.members[state->capture.count++] = index;
     }
     sy_call call = program->items.calls[first];
     const char *name = program->items.names[first];
     sy_step_node *step = sy_program_step(program, first);
     if (device) {
         sy_segment_node *segment = NULL;
-        SY_TRY(sy_program_capture(program, device, &state->before, state->members.items,
-                                  state->members.count, state->tails, &segment));
+        SY_TRY(sy_program_capture(program, &state->capture, &segment));
         call = (sy_call){sy_node_run, segment};
-        name = state->members.count > 1 ? "device graph" : name;
+        name = segment->name;
     } else if (step && step->node.kind == SY_NODE_STEP && step->device->index != SY_HOST) {
         SY_TRY(sy_program_stream(program, step->device, &step->stream));
     }
@@ -148,14 +145,17 @@ sy_status sy_program_merge(sy_program *program) {
     size_t count = program->items.count;
     merging state = {.program = program,
                      .items = calloc(count, sizeof *state.items),
-                     .tails = (void **)calloc(count, sizeof *state.tails)};
+                     .capture = {.members = calloc(count, sizeof(uint32_t)),
+                                 .tails = (void **)calloc(count, sizeof(void *))}};
     program->node_of = calloc(count, sizeof *program->node_of);
     sy_status status =
-        state.items && state.tails && program->node_of ? merge(&state) : sy_fail_memory();
-    sy_dag_free(&state.before);
+        state.items && state.capture.members && state.capture.tails && program->node_of
+            ? merge(&state)
+            : sy_fail_memory();
+    sy_dag_free(&state.capture.before);
     free(state.items);
-    free((void *)state.tails);
+    free((void *)state.capture.tails);
     free(state.destinations.items);
-    free(state.members.items);
+    free(state.capture.members);
     return status;
 }

@@ -13,7 +13,7 @@ typedef struct fence_watch {
     sy_work work;
     sy_run *run;
     sy_fence fence;
-    bool starts; /* whether the node starts at the fence, or ends there */
+    bool runs_again;
     sy_failure failure;
 } fence_watch;
 
@@ -24,21 +24,18 @@ static bool is_reached(sy_watch *watch) {
            reached;
 }
 
-static void resume(sy_work *work, size_t node, sy_seat *seat) {
-    fence_watch *waiting = SY_OWNER(work, fence_watch, work);
+static void resume(const sy_job *job, sy_seat *seat) {
+    fence_watch *waiting = SY_OWNER(job->work, fence_watch, work);
     sy_run *run = waiting->run;
+    uint32_t node = (uint32_t)job->index;
     sy_status status = sy_failure_raise(&waiting->failure);
-    bool starts = waiting->starts && status == SY_OK;
+    bool runs_again = waiting->runs_again && status == SY_OK;
     free(waiting);
-    if (status != SY_OK)
-        sy_node_skip(run->dag->calls[node]);
-    if (starts)
-        sy_run_execute(run, (uint32_t)node, seat);
-    else
-        sy_run_complete(run, (uint32_t)node, status, seat);
+    sy_run_resume(run, node, runs_again ? SY_PENDING : sy_node_end(run->dag->calls[node], status),
+                  seat);
 }
 
-static sy_status await(sy_context *context, sy_fence fence, bool starts) {
+sy_status sy_node_await(sy_context *context, sy_fence fence, bool runs_again) {
     SY_TRY(sy_fence_mark(fence));
     fence_watch *waiting = malloc(sizeof *waiting);
     if (!waiting)
@@ -49,7 +46,7 @@ static sy_status await(sy_context *context, sy_fence fence, bool starts) {
                       .work = {resume},
                       .run = run,
                       .fence = fence,
-                      .starts = starts};
+                      .runs_again = runs_again};
     sy_run_spread(context);
     sy_sched_watch(run->runtime->sched, &waiting->watch);
     return SY_PENDING;
@@ -62,17 +59,32 @@ static sy_status await_obstacle(sy_context *context, const sy_node *node) {
     sy_accesses_lock(node->accesses, node->count);
     sy_fence fence = sy_accesses_obstacle(node->accesses, node->count);
     sy_accesses_unlock(node->accesses, node->count);
-    return fence.stream ? await(context, fence, true) : SY_OK;
+    return fence.stream ? sy_node_await(context, fence, true) : SY_OK;
+}
+
+static sy_status pass_gate(sy_context *context, sy_gate *gate) {
+    sy_run *run = context->run;
+    SY_TRY(sy_permit_take(&gate->permit, context));
+    if (!gate->on_waiter || sy_seat_is_waiter(context->seat, run->group))
+        return SY_OK;
+    sy_run_spread(context);
+    gate->permit.letter.job = (sy_job){run->group, &run->node_work, {context->node}};
+    sy_sched_mail(run->runtime->sched, &gate->permit.letter);
+    return SY_PENDING;
 }
 
 static sy_status run_task(sy_context *context, const sy_task_node *task) {
     const sy_node *node = &task->node;
     SY_TRY(await_obstacle(context, node));
+    if (task->gate)
+        SY_TRY(pass_gate(context, task->gate));
     SY_TRY(sy_host_begin(node->accesses, node->count));
+    /* A waiter with a time limit must not go on to this task's successors. */
+    bool passes_on = task->gate && task->gate->on_waiter && context->run->group->is_detached;
     context->task = node;
-    sy_status status = task->call.run(context, task->call.arg);
+    sy_status status = sy_task_returned(context, task->call.run(context, task->call.arg));
     context->task = NULL;
-    return status == SY_OK ? sy_host_end(node->accesses, node->count) : status;
+    return passes_on && status != SY_PENDING ? sy_task_end_elsewhere(context, status) : status;
 }
 
 static sy_status run_step(sy_context *context, const sy_step_node *item) {
@@ -83,7 +95,8 @@ static sy_status run_step(sy_context *context, const sy_step_node *item) {
     sy_fence fence;
     SY_TRY(sy_step_execute(&item->step, item->device, item->stream, &fence));
     /* Only steps of the same operation use a form, and its storage orders them. */
-    return item->step.derives || sy_fence_is_past(fence) ? SY_OK : await(context, fence, false);
+    return item->step.derives || sy_fence_is_past(fence) ? SY_OK
+                                                         : sy_node_await(context, fence, false);
 }
 
 static sy_status run_move(sy_context *context, const sy_node *move) {
@@ -107,9 +120,10 @@ static sy_status launch(const void *graph, sy_stream *stream) {
 
 static sy_status run_segment(sy_context *context, const sy_segment_node *segment) {
     sy_fence fence = {0};
-    SY_TRY(sy_enqueue(segment->node.accesses, segment->node.count, segment->stream, launch,
-                      segment->graph, &fence));
-    return await(context, fence, false);
+    SY_TRY(sy_enqueue(&(sy_launch){segment->name, segment->node.accesses, segment->node.count,
+                                   launch, segment->graph},
+                      segment->stream, &fence));
+    return sy_node_await(context, fence, false);
 }
 
 sy_status sy_node_run(sy_context *context, void *arg) {
@@ -117,19 +131,28 @@ sy_status sy_node_run(sy_context *context, void *arg) {
     sy_status status = SY_OK;
     if (node->kind == SY_NODE_TASK)
         status = run_task(context, arg);
+    else if (node->kind == SY_NODE_CONTROL)
+        status = sy_control_run(context, arg);
     else if (node->kind == SY_NODE_STEP)
         status = run_step(context, arg);
     else if (node->kind == SY_NODE_MOVE)
         status = run_move(context, node);
     else
         status = run_segment(context, arg);
-    if (status != SY_OK && status != SY_PENDING)
-        sy_accesses_spoil(node->accesses, node->count);
-    return status;
+    return status == SY_PENDING ? status : sy_node_end((sy_call){sy_node_run, arg}, status);
 }
 
-void sy_node_skip(sy_call call) {
-    const sy_node *node = sy_node_of(call);
-    if (node)
+sy_status sy_node_end(sy_call call, sy_status status) {
+    sy_node *node = sy_node_of(call);
+    if (!node)
+        return status;
+    if (status == SY_OK && node->kind == SY_NODE_TASK)
+        status = sy_host_end(node->accesses, node->count);
+    if (status != SY_OK)
         sy_accesses_spoil(node->accesses, node->count);
+    if (node->kind == SY_NODE_TASK && ((sy_task_node *)node)->gate)
+        sy_permit_give(&((sy_task_node *)node)->gate->permit);
+    if (node->kind == SY_NODE_CONTROL)
+        sy_control_end((sy_control_node *)node);
+    return status;
 }

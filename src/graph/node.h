@@ -4,9 +4,13 @@
 
 #include "graph/operation.h"
 #include "graph/run.h"
+#include "graph/semaphore.h"
+
+#include <systole/control.h>
 
 typedef enum sy_node_kind {
-    SY_NODE_TASK,      /* a host task with arrays */
+    SY_NODE_TASK,      /* a host task with arrays, a semaphore or a thread to run on */
+    SY_NODE_CONTROL,   /* a task with bodies */
     SY_NODE_OPERATION, /* as recorded; lowering turns it into the kinds below */
     SY_NODE_STEP,
     SY_NODE_MOVE,   /* makes its one access current, through the pinned ring */
@@ -15,14 +19,50 @@ typedef enum sy_node_kind {
 
 typedef struct sy_node {
     sy_node_kind kind;
-    size_t count;
+    uint32_t count;
     sy_access *accesses;
+    const sy_array **recorded; /* once the graph has been rebound, each access's first array */
 } sy_node;
+
+/* What a task must have before it runs. */
+typedef struct sy_gate {
+    sy_permit permit; /* its letter also takes the task to the waiter */
+    bool on_waiter;
+} sy_gate;
 
 typedef struct sy_task_node {
     sy_node node;
     sy_call call;
+    sy_gate *gate; /* or NULL */
 } sy_task_node;
+
+typedef enum sy_control_kind {
+    SY_CONTROL_REPEAT,
+    SY_CONTROL_WHILE,
+    SY_CONTROL_IF,
+    SY_CONTROL_SWITCH
+} sy_control_kind;
+
+/* A condition's array is the first access. */
+typedef struct sy_control_node {
+    sy_node node;
+    sy_control_kind kind;
+    int body_count;
+    sy_graph **bodies;
+    sy_condition condition;
+    int64_t repeats;
+
+    /* While it runs. */
+    sy_run *run;
+    uint32_t index;
+    atomic_int phase;
+    sy_graph *body;
+    sy_permit permit;
+    int64_t passes;      /* begun */
+    bool is_warm;        /* whether a pass has put all in place for a loop on the device */
+    int64_t batch;       /* the passes that a device is given at a time */
+    double pass_started; /* for a body with operations */
+} sy_control_node;
 
 typedef struct sy_operation_node {
     sy_node node;
@@ -40,18 +80,32 @@ typedef struct sy_step_node {
 
 typedef struct sy_segment_node {
     sy_node node;
+    const char *name;
     sy_stream *stream;
     void *graph;
 } sy_segment_node;
 
 /* The function of every such node, whose argument is the node. */
-sy_status sy_node_run(sy_context *context, void *node);
+sy_status sy_node_run(sy_context *context, void *arg);
 
 /* NULL for a plain call. */
 static inline sy_node *sy_node_of(sy_call call) {
     return call.run == sy_node_run ? call.arg : NULL;
 }
 
-void sy_node_skip(sy_call call);
+static inline bool sy_node_is(const sy_node *node, sy_node_kind kind) {
+    return node && node->kind == kind;
+}
+
+/* Ends a node that was pending or is skipped: it lets go of what it holds, and unless all went well
+ * its outputs are spoilt. Returns the status, or a failure of its own. */
+sy_status sy_node_end(sy_call call, sy_status status);
+
+/* Makes the running node pending until a fence, when it is run again or ends. */
+sy_status sy_node_await(sy_context *context, sy_fence fence, bool runs_again);
+
+/* control.c */
+sy_status sy_control_run(sy_context *context, sy_control_node *control);
+void sy_control_end(sy_control_node *control);
 
 #endif

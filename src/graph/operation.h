@@ -8,7 +8,7 @@
 #include <stdalign.h>
 #include <systole/queue.h>
 
-#define SY_MAX_ACCESSES 6
+#define SY_MAX_ACCESSES 8
 #define SY_MAX_STEPS 32
 #define SY_STEP_BYTES 128
 
@@ -23,7 +23,8 @@ typedef struct sy_estimate {
 typedef struct sy_operation_kind {
     const char *name;
     sy_status (*plan)(const sy_operation *operation, sy_plan *plan);
-    /* The device may be a stand-in, with only a backend and speeds. */
+    /* The device may be a guess, with only a backend and speeds. Without this, "auto" is refused.
+     */
     sy_estimate (*estimate)(const sy_operation *operation, const sy_device *device);
     /* Optional: pays the setup ahead of time, on a background thread. */
     sy_status (*warm)(sy_device *device);
@@ -39,7 +40,12 @@ struct sy_operation {
     bool brief;
     size_t count;
     sy_access *accesses; /* the inputs first; their spaces are not used */
+    const char *name;    /* the program's for it, or NULL */
 };
+
+static inline const char *sy_operation_name(const sy_operation *operation) {
+    return operation->name ? operation->name : operation->kind->name;
+}
 
 /* The queue's runtime, or a failure for a queue that is NULL or was inherited through a fork. */
 static inline sy_status sy_queue_enter(const sy_queue *queue, sy_runtime **runtime) {
@@ -62,6 +68,7 @@ typedef struct sy_step {
     sy_status (*run)(const struct sy_step *step, sy_device *device, void *stream);
     /* Whether the second access is a kept form of the first, so that this may be skipped. */
     bool derives;
+    bool is_solo; /* whether it must stay out of device graphs */
     size_t count;
     sy_access accesses[SY_MAX_ACCESSES];
     alignas(8) char arguments[SY_STEP_BYTES];

@@ -37,10 +37,16 @@ void sy_plan_end(sy_plan *plan);
 sy_status sy_step_execute(const sy_step *step, sy_device *device, sy_stream *stream,
                           sy_fence *fence);
 
-/* Prepares accesses for a stream, has launch enqueue the work on them, and concludes them. */
-sy_status sy_enqueue(const sy_access *accesses, size_t count, sy_stream *stream,
-                     sy_status (*launch)(const void *work, sy_stream *stream), const void *work,
-                     sy_fence *fence);
+typedef struct sy_launch {
+    const char *name;
+    const sy_access *accesses;
+    size_t count;
+    sy_status (*enqueue)(const void *work, sy_stream *stream);
+    const void *work;
+} sy_launch;
+
+/* Prepares the accesses for a stream, enqueues the work on them, and concludes them. */
+sy_status sy_enqueue(const sy_launch *launch, sy_stream *stream, sy_fence *fence);
 
 /* What host work does before and after it touches arrays. */
 sy_status sy_host_begin(const sy_access *accesses, size_t count);

@@ -21,7 +21,7 @@ static sy_status reserve(sy_program *program, sy_device *host) {
         if (node && node->kind == SY_NODE_MOVE &&
             sy_box_bytes(&node->accesses->array->box) > SY_SMALL_TRANSFER_BYTES)
             SY_TRY(sy_ring_prepare(step->device));
-        if (node)
+        if (node && node->kind != SY_NODE_CONTROL) /* a body reserves its own */
             SY_TRY(sy_accesses_reserve(node->accesses, node->count, step ? step->device : host));
     }
     return SY_OK;
@@ -56,12 +56,13 @@ void sy_program_destroy(sy_program *program) {
     }
     for (uint32_t item = 0; item < program->reserved; item++) {
         const sy_node *node = sy_node_of(program->items.calls[item]);
-        if (node)
+        if (node && node->kind != SY_NODE_CONTROL)
             sy_accesses_unreserve(node->accesses, node->count);
     }
     for (int device = 0; device < SY_MAX_DEVICES; device++)
         for (int i = 0; i < SY_PROGRAM_STREAMS; i++)
             sy_stream_release(program->streams[device][i]);
+    sy_program_loops_destroy(program);
     sy_hazards_free(&program->hazards);
     sy_keeper_free(&program->keeper);
     sy_dag_free(&program->items);

@@ -8,6 +8,14 @@
 /* Device work that is ready at the same time goes to one of this many streams. */
 #define SY_PROGRAM_STREAMS 4
 
+typedef struct sy_program_loop {
+    const sy_array *condition;
+    sy_access accesses[2]; /* the count of passes left, and the condition */
+    size_t count;
+    sy_segment_node *segment;
+    struct sy_program_loop *next;
+} sy_program_loop;
+
 typedef struct sy_program {
     sy_device *chosen; /* for "auto" */
     sy_arena arena;
@@ -20,12 +28,13 @@ typedef struct sy_program {
 
     uint32_t reserved; /* how many of the items have their memory */
     SY_LIST(sy_segment_node *) segments;
+    sy_program_loop *loops;
     sy_stream *streams[SY_MAX_DEVICES][SY_PROGRAM_STREAMS];
     unsigned next_stream;
 } sy_program;
 
 /* program.c */
-sy_status sy_program_create(sy_graph *graph, sy_device *chosen, sy_program **program);
+sy_status sy_program_create(sy_graph *graph, sy_device *chosen, sy_program **made);
 void sy_program_destroy(sy_program *program);
 sy_status sy_program_stream(sy_program *program, sy_device *device, sy_stream **stream);
 
@@ -35,11 +44,27 @@ sy_status sy_program_lower(sy_program *program, sy_graph *graph);
 /* merge.c: makes the dag, from the items. */
 sy_status sy_program_merge(sy_program *program);
 
-/* capture.c: records items, given in their sorted order, as one device graph. before has the edges
- * between them, reversed. */
-sy_status sy_program_capture(sy_program *program, sy_device *device, const sy_dag *before,
-                             const uint32_t *members, size_t count, void **tails,
-                             sy_segment_node **segment);
+/* capture.c: records items as one device graph. */
+typedef struct sy_capture {
+    sy_device *device;
+    uint32_t *members; /* in their sorted order */
+    size_t count;
+    sy_dag before;               /* the edges between them, reversed */
+    void **tails;                /* room for each item's last node in the device graph */
+    const sy_program_loop *loop; /* or NULL */
+} sy_capture;
+
+sy_status sy_program_capture(sy_program *program, const sy_capture *capture,
+                             sy_segment_node **made);
+
+/* loop.c: the whole program as a loop on its device, which goes on while a condition, if there is
+ * one, holds; or NULL if it cannot be that. */
+const sy_program_loop *sy_program_loop_for(sy_program *program, const sy_array *condition);
+sy_status sy_program_loop_launch(const sy_program_loop *loop, int64_t passes, sy_fence *fence);
+void sy_program_loops_destroy(sy_program *program);
+
+/* merge.c: whether a step may be part of a device graph. */
+bool sy_step_merges(const sy_step_node *step);
 
 /* The step or move that an item is, or NULL. */
 static inline sy_step_node *sy_program_step(const sy_program *program, uint32_t item) {

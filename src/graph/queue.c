@@ -1,7 +1,7 @@
 /* Eager queues. Host work runs within the submission, and device work is enqueued by it. */
 #include "graph/queue.h"
 
-#include "array/claim.h"
+#include "graph/graph.h"
 
 #include <stdlib.h>
 
@@ -72,6 +72,18 @@ static bool writes_lent_memory(const sy_step *step) {
     return false;
 }
 
+static sy_status run_step(const sy_step *step, sy_device *device, sy_stream *stream,
+                          sy_fence *fence) {
+    sy_trace *trace = device->runtime->trace;
+    sy_open_span span;
+    if (trace)
+        sy_span_begin(&span, step->name);
+    sy_status status = sy_step_execute(step, device, stream, fence);
+    if (trace)
+        sy_span_end(trace, &span);
+    return status;
+}
+
 static sy_status run_plan(sy_queue *queue, const sy_plan *plan) {
     sy_stream *stream = queue->streams[plan->device->index];
     queue->has_duties |= stream || queue->keeper.forms.count;
@@ -79,7 +91,7 @@ static sy_status run_plan(sy_queue *queue, const sy_plan *plan) {
     for (const sy_step *step = plan->steps, *end = step + plan->step_count; step < end; step++) {
         sy_fence fence = {0};
         if (status == SY_OK)
-            status = sy_step_execute(step, plan->device, stream, &fence);
+            status = run_step(step, plan->device, stream, &fence);
         /* Its download can then start while the later steps run. */
         if (status == SY_OK && step + 1 < end && writes_lent_memory(step))
             status = sy_fence_mark(fence);
@@ -165,10 +177,14 @@ static bool run_briefly(sy_queue *queue, const sy_operation *operation) {
 }
 
 sy_status sy_submit(sy_queue *queue, const sy_operation *operation) {
+    if (!queue->device && !operation->kind->estimate)
+        return sy_refuse(queue, operation->kind->name,
+                         sy_fail(SY_INVALID, "the queue must name its device, and not be auto"));
     if (queue->graph)
         return sy_graph_record(queue, operation);
-    if (operation->brief && (!queue->device || queue->device->index == SY_HOST) &&
-        queue->failure.status == SY_OK && run_briefly(queue, operation))
+    if (operation->brief && !queue->runtime->trace &&
+        (!queue->device || queue->device->index == SY_HOST) && queue->failure.status == SY_OK &&
+        run_briefly(queue, operation))
         return SY_OK;
     sy_status status = run_claimed(queue, operation);
     if (status != SY_OK)

@@ -32,8 +32,7 @@ struct sy_queue {
     sy_failure failure;
 };
 
-/* graph.c */
+/* build.c */
 sy_status sy_graph_record(sy_queue *queue, const sy_operation *operation);
-sy_status sy_graph_poison(sy_graph *graph, sy_status status);
 
 #endif

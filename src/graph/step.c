@@ -1,6 +1,8 @@
 /* Running one step: on a stream, or on the calling thread. */
 #include "graph/plan.h"
 
+#include "device/timeline.h"
+
 sy_status sy_host_begin(const sy_access *accesses, size_t count) {
     if (sy_accesses_are_settled(accesses, count))
         return SY_OK;
@@ -22,14 +24,16 @@ sy_status sy_host_end(const sy_access *accesses, size_t count) {
     return status;
 }
 
-sy_status sy_enqueue(const sy_access *accesses, size_t count, sy_stream *stream,
-                     sy_status (*launch)(const void *work, sy_stream *stream), const void *work,
-                     sy_fence *fence) {
+sy_status sy_enqueue(const sy_launch *launch, sy_stream *stream, sy_fence *fence) {
+    const sy_access *accesses = launch->accesses;
+    size_t count = launch->count;
     SY_TRY(sy_device_check(stream->device));
     sy_accesses_lock(accesses, count);
     sy_status status = sy_accesses_prepare(accesses, count, stream);
     if (status == SY_OK) {
-        status = launch(work, stream);
+        void *begun = sy_timeline_begin(stream);
+        status = launch->enqueue(launch->work, stream);
+        sy_timeline_end(stream, begun, launch->name);
         *fence = sy_stream_advance(stream);
         if (status == SY_OK)
             status = sy_accesses_conclude(accesses, count, *fence);
@@ -48,7 +52,8 @@ static sy_status launch_step(const void *work, sy_stream *stream) {
 static sy_status execute(const sy_step *step, sy_device *device, sy_stream *stream,
                          sy_fence *fence) {
     if (stream)
-        return sy_enqueue(step->accesses, step->count, stream, launch_step, step, fence);
+        return sy_enqueue(&(sy_launch){step->name, step->accesses, step->count, launch_step, step},
+                          stream, fence);
     SY_TRY(sy_host_begin(step->accesses, step->count));
     SY_TRY(step->run(step, device, NULL));
     return sy_host_end(step->accesses, step->count);

@@ -21,12 +21,14 @@ typedef struct sy_board {
     alignas(SY_CACHE_LINE) _Atomic uint32_t epoch;
     atomic_int width, caller;
     _Atomic(const sy_group *) group;
+    _Atomic(const sy_lineage *) lineage;
     share *shares;
     sy_loop_fn body;
     _Atomic(char *) arg;
     int64_t count, grain; /* indices in all, and to an item */
 
     alignas(SY_CACHE_LINE) sy_lock in_use;
+    const char *name; /* for a trace */
 } board;
 
 /* One thread's part in one loop. */
@@ -35,6 +37,7 @@ typedef struct turn {
     uint32_t epoch;
     int width, lane;
     const sy_group *group;
+    sy_trace *trace; /* if its work needs a span of its own */
 } turn;
 
 sy_status sy_boards_create(sy_sched *sched) {
@@ -74,14 +77,20 @@ static int64_t take(const turn *in, int lane) {
 static int64_t drain(const turn *in, int lane) {
     board *loop = in->board;
     void *arg = atomic_load_explicit(&loop->arg, memory_order_relaxed);
-    int64_t items = 0;
-    for (int64_t item = 0; (item = take(in, lane)) >= 0; items++)
+    int64_t items = 0, item = take(in, lane);
+    if (item < 0)
+        return 0;
+    sy_open_span span;
+    if (in->trace)
+        sy_span_begin(&span, loop->name ? loop->name : "loop");
+    for (; item >= 0; item = take(in, lane), items++)
         for (int64_t i = item * loop->grain; i < sy_min((item + 1) * loop->grain, loop->count); i++)
             loop->body(arg, i, in->lane);
+    if (in->trace)
+        sy_span_end(in->trace, &span);
     atomic_int_fast64_t *done = &loop->shares[in->lane].done;
-    if (items) /* acquired in count_done */
-        atomic_store_explicit(done, atomic_load_explicit(done, memory_order_relaxed) + items,
-                              memory_order_release);
+    atomic_store_explicit(done, atomic_load_explicit(done, memory_order_relaxed) + items,
+                          memory_order_release); /* acquired in count_done */
     return items;
 }
 
@@ -97,6 +106,7 @@ static bool drain_all(const turn *in) {
 /* Reads a board, and says whether the seat may join its loop. */
 static bool find_turn(const sy_seat *seat, const sy_group *only, board *loop, turn *in) {
     in->board = loop;
+    in->trace = seat->sched->trace;
     in->epoch = atomic_load_explicit(&loop->epoch, memory_order_acquire); /* released in post */
     in->width = atomic_load_explicit(&loop->width, memory_order_relaxed);
     in->group = atomic_load_explicit(&loop->group, memory_order_relaxed);
@@ -137,9 +147,12 @@ bool sy_boards_help(sy_seat *seat, const sy_group *only) {
     /* Each helper wakes two more, which spreads the cost of the system calls. */
     sy_sched_wake(seat->sched, in.group, in.width, 2);
     const sy_group *outer = seat->group;
+    const sy_lineage *outer_lineage = seat->lineage;
     seat->group = in.group;
+    seat->lineage = atomic_load_explicit(&in.board->lineage, memory_order_relaxed);
     bool helped = drain_all(&in);
     seat->group = outer;
+    seat->lineage = outer_lineage;
     return helped;
 }
 
@@ -154,6 +167,7 @@ static turn post(board *loop, const sy_seat *caller, int64_t items, int width) {
     }
     atomic_store_explicit(&loop->width, width, memory_order_relaxed);
     atomic_store_explicit(&loop->caller, caller ? caller->index : 0, memory_order_relaxed);
+    atomic_store_explicit(&loop->lineage, caller ? caller->lineage : NULL, memory_order_relaxed);
     atomic_store_explicit(&loop->group, group, memory_order_relaxed);
     atomic_store_explicit(&loop->epoch, epoch, memory_order_release); /* acquired in find_turn */
     return (turn){.board = loop, .epoch = epoch, .width = width, .group = group};
@@ -179,6 +193,7 @@ void sy_sched_loop(sy_sched *sched, int64_t count, int width, sy_loop_fn body, v
 
     board *loop = &sched->boards[place];
     loop->body = body;
+    loop->name = sched->trace ? sy_span_name() : NULL;
     atomic_store_explicit(&loop->arg, arg, memory_order_relaxed);
     loop->count = count;
     loop->grain = sy_divide_up(count, MAX_ITEMS);
@@ -187,6 +202,7 @@ void sy_sched_loop(sy_sched *sched, int64_t count, int width, sy_loop_fn body, v
     atomic_fetch_or(&sched->open_boards, 1U << place);
     sy_sched_wake(sched, in.group, width, 2);
 
+    in.trace = loop->name ? NULL : sched->trace;
     drain_all(&in);
     atomic_fetch_and(&sched->open_boards, ~(1U << place));
     for (sy_backoff backoff = {0}; count_done(&in) < items;)

@@ -5,6 +5,7 @@
 #include "base/status.h"
 #include "base/sync.h"
 #include "base/walk.h"
+#include "sched/trace.h"
 
 #include <pthread.h>
 
@@ -14,49 +15,90 @@ typedef struct sy_sched sy_sched;
  * seated, with the index 0, while it waits for a group. */
 typedef struct sy_seat sy_seat;
 
+typedef struct sy_job sy_job;
+typedef struct sy_watch sy_watch;
+
+/* Where a group stands among those that were begun inside each other's jobs. */
+typedef struct sy_lineage {
+    const void *family; /* only compared; NULL outside any group */
+    int depth;
+} sy_lineage;
+
 /* Jobs that are waited for together. The waiting thread runs these jobs, and no others. */
 typedef struct sy_group {
-    const struct sy_group *outer; /* the group of the job that waits for this one */
-    sy_seat *waiter;
-    atomic_bool done;
+    _Atomic(sy_seat *) waiter; /* NULL, a seat, or the mark that the group is done */
+    sy_lineage lineage;
+    bool is_detached;         /* whether it goes on with no thread waiting */
+    _Atomic(sy_watch *) mail; /* jobs for its waiter alone */
 } sy_group;
 
 /* The head of a struct that knows how to run jobs. */
 typedef struct sy_work {
-    void (*run)(struct sy_work *work, size_t index, sy_seat *seat);
+    void (*run)(const sy_job *job, sy_seat *seat);
 } sy_work;
 
-typedef struct sy_job {
+struct sy_job {
     sy_group *group;
     sy_work *work;
-    size_t index;
-} sy_job;
+    union {
+        uintptr_t index;
+        void *arg;
+    };
+    void (*function)(void); /* for a child, which the job that pushed it will wait for; or NULL */
+    const struct sy_scope *scope; /* the scheduler's */
+};
 
-/* A job that runs once a condition holds. Idle threads poll it, so waiting occupies none. */
-typedef struct sy_watch {
-    bool (*ready)(struct sy_watch *watch);
+/* A job in one of the scheduler's lists. As a watch, it runs once a condition holds; idle threads
+ * poll that, so waiting occupies none. */
+struct sy_watch {
+    bool (*ready)(sy_watch *watch);
     sy_job job;
-    struct sy_watch *next;
-} sy_watch;
+    sy_watch *next;
+};
 
-sy_status sy_sched_create(int threads, sy_sched **sched);
+/* trace may be NULL. */
+sy_status sy_sched_create(int threads, sy_trace *trace, sy_sched **made);
 void sy_sched_destroy(sy_sched *sched);
 int sy_sched_threads(const sy_sched *sched);
 
-/* The group of the job that the calling thread is running, or NULL. */
-const sy_group *sy_sched_group(const sy_sched *sched);
+/* That of the job that the calling thread is running. */
+sy_lineage sy_sched_lineage(const sy_sched *sched);
 
-/* Seats the calling thread as a group's waiter. It pushes jobs, and then calls sy_group_wait, which
- * returns once some job has called sy_group_finish. */
-sy_status sy_group_begin(sy_sched *sched, sy_group *group);
-void sy_group_wait(sy_group *group);
+/* Gives the rest of the seat's job another lineage than its group's. */
+void sy_seat_set_lineage(sy_seat *seat, const sy_lineage *lineage);
+
+/* A scheduler of one thread has no workers, and starts one for its first detached group. */
+sy_status sy_group_begin(sy_sched *sched, sy_group *group, bool is_detached);
 void sy_group_finish(sy_group *group);
+bool sy_group_is_done(sy_group *group);
+
+/* A thread's stay as a group's waiter. Between the two calls it may run and push jobs. The second
+ * returns whether the group is done. With a time limit the thread runs only the group's mail, since
+ * any other job might make it late. */
+typedef struct sy_visit {
+    sy_seat *seat;
+    sy_group *group;
+    const sy_group *outer;
+    const sy_lineage *outer_lineage;
+    bool is_guest, is_waiter;
+} sy_visit;
+
+sy_status sy_visit_begin(sy_sched *sched, sy_group *group, sy_visit *visit);
+bool sy_visit_end(sy_visit *visit, double seconds);
 
 int sy_seat_index(const sy_seat *seat);
-void sy_seat_push(sy_seat *seat, sy_job job);
+bool sy_seat_is_waiter(const sy_seat *seat, sy_group *group);
+void sy_seat_push(sy_seat *seat, const sy_job *job);
 
 /* Takes back the job that the seat pushed last, if that is still there and is of the given work. */
-bool sy_seat_take_back(sy_seat *seat, const sy_work *work, size_t *index);
+bool sy_seat_take_back(sy_seat *seat, const sy_work *work, sy_job *job);
+
+/* Runs one job, if there is one, that a job of the given work has pushed, directly or not. */
+bool sy_seat_help_offspring(sy_seat *seat, const sy_work *work);
+
+/* From any thread: gives a job to whoever is free, or to its group's waiter. */
+void sy_sched_post(sy_sched *sched, sy_watch *letter);
+void sy_sched_mail(sy_sched *sched, sy_watch *letter);
 
 void sy_sched_watch(sy_sched *sched, sy_watch *watch);
 

@@ -4,6 +4,7 @@
 #include "base/process.h"
 
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,39 +17,12 @@ sy_seat *sy_seat_of_thread(const sy_sched *sched) {
     return seat;
 }
 
-const sy_group *sy_sched_group(const sy_sched *sched) {
-    const sy_seat *seat = sy_seat_of_thread(sched);
-    return seat ? seat->group : NULL;
-}
-
 int sy_sched_threads(const sy_sched *sched) {
     return sched->threads;
 }
 
 int sy_seat_index(const sy_seat *seat) {
     return seat->index;
-}
-
-void sy_seat_run(sy_seat *seat, sy_job job) {
-    const sy_group *outer = seat->group;
-    seat->group = job.group;
-    job.work->run(job.work, job.index, seat);
-    seat->group = outer;
-}
-
-void sy_seat_push(sy_seat *seat, sy_job job) {
-    if (sy_deque_push(&seat->deque, job))
-        sy_sched_wake(seat->sched, job.group, seat->sched->threads, 1);
-    else
-        sy_seat_run(seat, job);
-}
-
-bool sy_seat_take_back(sy_seat *seat, const sy_work *work, size_t *index) {
-    sy_job job;
-    if (!sy_deque_last(&seat->deque, &job) || job.work != work || !sy_deque_pop(&seat->deque))
-        return false;
-    *index = job.index;
-    return true;
 }
 
 sy_status sy_thread_start(pthread_t *thread, void *(*run)(void *), void *arg) {
@@ -78,7 +52,9 @@ static sy_seat *new_seat(sy_sched *sched, int index) {
 }
 
 static void *work(void *seat) {
-    pthread_setname_np(pthread_self(), "systole");
+    char name[32];
+    snprintf(name, sizeof name, "systole %d", sy_seat_index(seat));
+    pthread_setname_np(pthread_self(), name);
     innermost_seat = seat;
     sy_seat_work(seat, NULL);
     return NULL;
@@ -96,11 +72,11 @@ static sy_status start_worker(sy_sched *sched, int index) {
     return status;
 }
 
-sy_status sy_sched_create(int threads, sy_sched **made) {
+sy_status sy_sched_create(int threads, sy_trace *trace, sy_sched **made) {
     sy_sched *sched = aligned_alloc(alignof(sy_sched), sizeof *sched);
     if (!sched)
         return sy_fail_memory();
-    *sched = (sy_sched){.threads = threads};
+    *sched = (sy_sched){.threads = threads, .trace = trace};
     sched->seats = calloc((size_t)threads + SY_MAX_GUESTS, sizeof *sched->seats);
     sy_status status = sched->seats ? sy_boards_create(sched) : sy_fail_memory();
     for (int index = 1; index < threads && status == SY_OK; index++)
@@ -133,7 +109,7 @@ void sy_sched_destroy(sy_sched *sched) {
     free(sched);
 }
 
-static sy_status seat_guest(sy_sched *sched, sy_seat **guest) {
+static sy_status take_free_seat(sy_sched *sched, sy_seat **guest) {
     for (unsigned i = (unsigned)sched->threads - 1;
          i + 1 < (unsigned)sched->threads + SY_MAX_GUESTS; i++) {
         sy_seat *seat = atomic_load(&sched->seats[i]);
@@ -158,32 +134,32 @@ static sy_status seat_guest(sy_sched *sched, sy_seat **guest) {
     return sy_fail(SY_UNAVAILABLE, "more than %d threads are waiting at once", SY_MAX_GUESTS);
 }
 
-sy_status sy_group_begin(sy_sched *sched, sy_group *group) {
-    sy_seat *seat = sy_seat_of_thread(sched);
-    if (!seat) {
-        SY_TRY(seat_guest(sched, &seat));
-        seat->outer = innermost_seat;
-        innermost_seat = seat;
-    }
-    group->outer = seat->group;
-    group->waiter = seat;
-    atomic_store_explicit(&group->done, false, memory_order_relaxed);
-    seat->group = group;
+sy_status sy_seat_guest(sy_sched *sched, sy_seat **guest) {
+    SY_TRY(take_free_seat(sched, guest));
+    (*guest)->outer = innermost_seat;
+    innermost_seat = *guest;
     return SY_OK;
 }
 
-void sy_group_wait(sy_group *group) {
-    sy_seat *seat = group->waiter;
-    sy_seat_work(seat, group);
-    seat->group = group->outer;
-    if (seat->index == 0 && !group->outer) {
-        innermost_seat = seat->outer;
-        atomic_store_explicit(&seat->taken, false, memory_order_release); /* see seat_guest */
-    }
+void sy_seat_leave(sy_seat *guest) {
+    innermost_seat = guest->outer;
+    atomic_store_explicit(&guest->taken, false, memory_order_release); /* see take_free_seat */
 }
 
-void sy_group_finish(sy_group *group) {
-    sy_seat *waiter = group->waiter; /* the group may be gone once it is done */
-    atomic_store(&group->done, true);
-    sy_seat_wake(waiter);
+sy_status sy_sched_start_stand_in(sy_sched *sched) {
+    if (atomic_exchange(&sched->has_stand_in, true))
+        return SY_OK;
+    sy_seat *seat = NULL;
+    sy_status status = take_free_seat(sched, &seat);
+    if (status == SY_OK) {
+        seat->is_stand_in = true;
+        seat->outer = NULL;
+        status = sy_thread_start(&seat->thread, work, seat);
+        if (status != SY_OK) {
+            seat->is_stand_in = false;
+            atomic_store(&seat->taken, false);
+        }
+    }
+    atomic_store(&sched->has_stand_in, status == SY_OK);
+    return status;
 }

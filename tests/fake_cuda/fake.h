@@ -31,6 +31,8 @@ const fake_kernel *fake_kernel_find(const char *name);
 CUresult fake_launch(CUstream stream, const fake_kernel *kernel, const void *arguments,
                      unsigned blocks);
 
+void fake_set_conditional(CUgraphConditionalHandle handle, bool value);
+
 /* driver.c */
 CUresult fake_enter(void); /* locks, and checks that a context is current and has had no fault */
 CUresult fake_leave(CUresult result);
@@ -41,5 +43,6 @@ bool fake_takes_fault(void);
 /* For tests, through dlsym: makes the next kernel fault, or forgets all faults. */
 void fake_cuda_set_faulty(bool faulty);
 int fake_cuda_graphs_made(void);
+int fake_cuda_graphs_launched(void);
 
 #endif

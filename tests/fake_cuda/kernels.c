@@ -4,6 +4,7 @@
 
 #include "base/common.h"
 #include "base/walk.h"
+#include "device/cuda/loop.h"
 #include "ops/matmul/cuda/kernels.h"
 
 #include <stdlib.h>
@@ -136,9 +137,17 @@ static void run_ampere(const void *job, unsigned blocks) {
     run_hopper(job, blocks / SY_AMPERE_BLOCKS * SY_HOPPER_BLOCKS);
 }
 
+static void run_loop_test(const void *arguments, unsigned blocks) {
+    (void)blocks;
+    const sy_loop_arguments *loop = arguments;
+    fake_set_conditional(loop->handle,
+                         --*loop->passes_left > 0 && (!loop->condition || *loop->condition));
+}
+
 const fake_kernel *fake_kernel_find(const char *name) {
     static const fake_kernel kernels[] = {
         {"sy_walk_items", sizeof(sy_walk), run_walk},
+        {"sy_loop_test", sizeof(sy_loop_arguments), run_loop_test},
         {"sy_walk_tiles", sizeof(sy_walk), run_walk},
         {"sy_matmul_", sizeof(sy_direct_arguments), run_direct},
         {"sy_pack_limbs", sizeof(sy_pack_arguments), run_pack},

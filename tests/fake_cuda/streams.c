@@ -1,6 +1,8 @@
 /* The fake driver's streams, events and graphs. */
 #include "fake.h"
 
+#include "base/common.h"
+
 #include <stdlib.h>
 
 /* A place in a stream: after its first count commands. */
@@ -8,6 +10,7 @@ struct CUevent_st {
     CUstream stream;
     size_t count;
     bool was_queried;
+    double time; /* at which it was recorded, which stands for when it is reached */
 };
 
 /* A command of a stream, or a node of a graph. It does one of three things, or nothing. */
@@ -26,6 +29,9 @@ struct CUgraph_st {
     CUgraphNode latest;
     size_t runs;
     int references;
+    /* A graph of one conditional node stands for that node's body too, and is its own handle. */
+    bool is_loop, goes_on;
+    CUgraph self;
 };
 
 struct CUstream_st {
@@ -39,7 +45,7 @@ struct CUstream_st {
 
 static struct CUstream_st default_stream;
 static CUstream streams;
-static int graphs_made;
+static int graphs_made, graphs_launched;
 
 static void *copy_of(const void *data, size_t bytes) {
     void *copy = calloc(1, bytes + 1);
@@ -78,10 +84,12 @@ static void run_node(CUgraphNode node, size_t run) {
         fake_fault();
     else if (node->kernel)
         node->kernel->run(node->arguments, node->blocks);
-    if (node->graph) {
-        node->graph->runs++;
-        for (CUgraphNode inner = node->graph->latest; inner; inner = inner->next)
-            run_node(inner, node->graph->runs);
+    for (CUgraph graph = node->graph; graph;
+         graph = graph->is_loop && graph->goes_on ? graph : NULL) {
+        graph->runs++;
+        graph->goes_on = false;
+        for (CUgraphNode inner = graph->latest; inner; inner = inner->next)
+            run_node(inner, graph->runs);
     }
 }
 
@@ -225,6 +233,7 @@ CUresult cuEventDestroy(CUevent hEvent) {
 CUresult cuEventRecord(CUevent hEvent, CUstream hStream) {
     CUresult result = fake_enter();
     *hEvent = end_of(hStream);
+    hEvent->time = sy_now();
     return fake_leave(hEvent->stream->capture ? CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED : result);
 }
 
@@ -306,6 +315,7 @@ CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream) {
     CUresult result = fake_enter();
     if (result != CUDA_SUCCESS)
         return fake_leave(result);
+    graphs_launched++;
     ((CUgraph)hGraphExec)->references++;
     return fake_leave(enqueue(hStream, (struct CUgraphNode_st){.graph = (CUgraph)hGraphExec}));
 }
@@ -318,4 +328,56 @@ CUresult cuGraphDestroy(CUgraph hGraph) {
 
 CUresult cuGraphExecDestroy(CUgraphExec hGraphExec) {
     return cuGraphDestroy((CUgraph)hGraphExec);
+}
+
+int fake_cuda_graphs_launched(void) {
+    return graphs_launched;
+}
+
+CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd) {
+    *pMilliseconds = (float)(1e3 * (hEnd->time - hStart->time));
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphCreate(CUgraph *phGraph, unsigned flags) {
+    *phGraph = copy_of(&(struct CUgraph_st){.references = 1}, sizeof **phGraph);
+    return flags ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+}
+
+CUresult cuGraphConditionalHandleCreate(CUgraphConditionalHandle *pHandle_out, CUgraph hGraph,
+                                        CUcontext ctx, unsigned defaultLaunchValue,
+                                        unsigned flags) {
+    *pHandle_out = (uintptr_t)hGraph;
+    return ctx && defaultLaunchValue == 1 && flags == CU_GRAPH_COND_ASSIGN_DEFAULT
+               ? CUDA_SUCCESS
+               : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuGraphAddNode_v2(CUgraphNode *phGraphNode, CUgraph hGraph,
+                           const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData,
+                           size_t numDependencies, CUgraphNodeParams *nodeParams) {
+    *phGraphNode = NULL;
+    hGraph->is_loop = true;
+    hGraph->self = hGraph;
+    nodeParams->conditional.phGraph_out = &hGraph->self;
+    bool is_loop = nodeParams->type == CU_GRAPH_NODE_TYPE_CONDITIONAL &&
+                   nodeParams->conditional.type == CU_GRAPH_COND_TYPE_WHILE;
+    return is_loop && !dependencies && !dependencyData && !numDependencies
+               ? CUDA_SUCCESS
+               : CUDA_ERROR_NOT_SUPPORTED;
+}
+
+CUresult cuStreamBeginCaptureToGraph(CUstream hStream, CUgraph hGraph,
+                                     const CUgraphNode *dependencies,
+                                     const CUgraphEdgeData *dependencyData, size_t numDependencies,
+                                     CUstreamCaptureMode mode) {
+    hStream->capture = hGraph;
+    return mode == CU_STREAM_CAPTURE_MODE_THREAD_LOCAL && !dependencies && !dependencyData &&
+                   !numDependencies
+               ? CUDA_SUCCESS
+               : CUDA_ERROR_NOT_SUPPORTED;
+}
+
+void fake_set_conditional(CUgraphConditionalHandle handle, bool value) {
+    ((CUgraph)fake_pointer(handle))->goes_on = value;
 }

@@ -1,5 +1,6 @@
-/* The CUDA backend: devices, streams, events and graphs, on the driver's primary contexts. */
+/* The CUDA backend: devices, streams and events, on the driver's primary contexts. */
 #include "device/cuda/blas.h"
+#include "device/cuda/graph.h"
 #include "device/cuda/kernel.h"
 #include "device/cuda/memory.h"
 
@@ -129,50 +130,16 @@ static void event_destroy(sy_device *device, void *event) {
         SY_CUDA_QUIETLY(device, cuEventDestroy, event);
 }
 
-/* Thread-local capture leaves the program's other threads free to make any CUDA call. */
-static sy_status capture_begin(sy_device *device, void *stream) {
-    return SY_CUDA(device, cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
+static sy_status timer_record(sy_device *device, void *stream, void **event) {
+    SY_TRY(SY_CUDA(device, cuEventCreate, (CUevent *)event, CU_EVENT_DEFAULT));
+    return event_record(device, stream, event);
 }
 
-static sy_status capture_after(sy_device *device, void *stream, void **nodes, size_t node_count) {
-    return SY_CUDA(device, cuStreamUpdateCaptureDependencies_v2, stream, (CUgraphNode *)nodes, NULL,
-                   node_count, CU_STREAM_SET_CAPTURE_DEPENDENCIES);
-}
-
-static sy_status capture_tail(sy_device *device, void *stream, void **node) {
-    CUstreamCaptureStatus capturing = CU_STREAM_CAPTURE_STATUS_NONE;
-    CUgraph graph = NULL;
-    const CUgraphNode *ends = NULL;
-    const CUgraphEdgeData *edge_data = NULL;
-    size_t end_count = 0;
-    SY_TRY(SY_CUDA(device, cuStreamGetCaptureInfo_v3, stream, &capturing, NULL, &graph, &ends,
-                   &edge_data, &end_count));
-    if (end_count != 1)
-        return SY_CUDA(device, cuGraphAddEmptyNode, (CUgraphNode *)node, graph, ends, end_count);
-    *node = ends[0];
+static sy_status timer_between(sy_device *device, void *first, void *second, double *seconds) {
+    float milliseconds = 0;
+    SY_TRY(SY_CUDA(device, cuEventElapsedTime, &milliseconds, first, second));
+    *seconds = 1e-3 * milliseconds;
     return SY_OK;
-}
-
-static sy_status capture_end(sy_device *device, void *stream, void **executable) {
-    CUgraph graph = NULL;
-    sy_status status = SY_OK;
-    if (executable)
-        status = SY_CUDA(device, cuStreamEndCapture, stream, &graph);
-    else
-        SY_CUDA_QUIETLY(device, cuStreamEndCapture, stream, &graph);
-    if (executable && status == SY_OK)
-        status = SY_CUDA(device, cuGraphInstantiate, (CUgraphExec *)executable, graph, 0);
-    if (graph)
-        SY_CUDA_QUIETLY(device, cuGraphDestroy, graph);
-    return status;
-}
-
-static sy_status graph_launch(sy_device *device, void *stream, void *graph) {
-    return SY_CUDA(device, cuGraphLaunch, graph, stream);
-}
-
-static void graph_destroy(sy_device *device, void *graph) {
-    SY_CUDA_QUIETLY(device, cuGraphExecDestroy, graph);
 }
 
 const sy_backend sy_cuda_backend = {
@@ -190,6 +157,8 @@ const sy_backend sy_cuda_backend = {
     .describe = describe,
     .start = start,
     .stop = stop,
+    .enter = sy_cuda_enter,
+    .leave = sy_cuda_leave,
     .allocate = sy_cuda_allocate,
     .release = sy_cuda_release,
     .walk = sy_cuda_walk,
@@ -205,10 +174,12 @@ const sy_backend sy_cuda_backend = {
     .event_poll = event_poll,
     .event_wait = event_wait,
     .event_destroy = event_destroy,
-    .capture_begin = capture_begin,
-    .capture_after = capture_after,
-    .capture_tail = capture_tail,
-    .capture_end = capture_end,
-    .graph_launch = graph_launch,
-    .graph_destroy = graph_destroy,
+    .timer_record = timer_record,
+    .timer_between = timer_between,
+    .capture_begin = sy_cuda_capture_begin,
+    .capture_after = sy_cuda_capture_after,
+    .capture_tail = sy_cuda_capture_tail,
+    .capture_end = sy_cuda_capture_end,
+    .graph_launch = sy_cuda_graph_launch,
+    .graph_destroy = sy_cuda_graph_destroy,
 };

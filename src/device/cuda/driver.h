@@ -21,7 +21,9 @@
     X(cuLaunchKernel)                                                                              \
     X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuStreamGetCaptureInfo_v3)                     \
     X(cuStreamUpdateCaptureDependencies_v2) X(cuGraphAddEmptyNode) X(cuGraphInstantiate)           \
-    X(cuGraphLaunch) X(cuGraphDestroy) X(cuGraphExecDestroy)
+    X(cuGraphLaunch) X(cuGraphDestroy) X(cuGraphExecDestroy) X(cuEventElapsedTime)                 \
+    X(cuGraphCreate) X(cuGraphConditionalHandleCreate) X(cuGraphAddNode_v2)                        \
+    X(cuStreamBeginCaptureToGraph)
 /* clang-format on */
 
 extern struct sy_cuda_driver { SY_CUDA_FUNCTIONS(SY_FUNCTION_FIELD) } sy_cuda;

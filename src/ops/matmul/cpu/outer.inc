@@ -99,9 +99,9 @@ SY_INLINE void OWN(sum)(VECTOR sums[8][MOST_VECTORS], const sy_tile *tile, int r
             sums[i][j] <<= 16;
         if (pass == 2 || tile->limbs[pass].range.magnitude >> 15)
             OWN(pass)
-            (sums, tile, tile->a + (pass == 0) * tile->limbs[0].apart,
-             tile->b + (pass == 1) * tile->limbs[1].apart, (tile->depth + 1) / 2, 2 * tile->a_depth,
-             2 * tile->b_depth, rows, vectors, ragged, last);
+        (sums, tile, tile->a + (pass == 0) * tile->limbs[0].apart,
+         tile->b + (pass == 1) * tile->limbs[1].apart, (tile->depth + 1) / 2, 2 * tile->a_depth,
+         2 * tile->b_depth, rows, vectors, ragged, last);
     }
 }
 #else
