@@ -78,7 +78,7 @@ static void compare(sy_runtime *runtime, sy_type type, int bits, shape s, bool r
 }
 
 void compare_on_cpu(sy_runtime *runtime) {
-    static const int64_t integer_sizes[] = {100, 173, 500, 1000, 2000, 4000};
+    static const int64_t integer_sizes[] = {100, 173, 300, 500, 1000, 2000, 4000};
     static const int64_t real_sizes[] = {10,  16,  23,  32,  50,  64,   77,   100,  128,
                                          200, 333, 512, 750, 999, 1000, 2000, 2048, 4000};
     static const shape others[] = {{1237, 1531, 1009},    {4000, 4000, 64},     {4000, 64, 4000},

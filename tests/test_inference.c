@@ -56,8 +56,7 @@ TEST(edges_order_conflicts_and_nothing_else) {
                     OK(sy_dag_link(&plain, other, task));
         }
         OK(sy_graph_analyse(graph));
-        assert_memory_equal(ancestors_in(graph->analysis.dag), ancestors_in(&plain),
-                            TASKS * sizeof(reach));
+        assert_memory_equal(ancestors_in(&graph->dag), ancestors_in(&plain), TASKS * sizeof(reach));
         sy_dag_free(&plain);
         clean_up();
     }
@@ -78,7 +77,7 @@ TEST(rows_and_columns_meet_at_joins) {
                                                 .writes = phase == 1 ? none : line});
         }
     OK(sy_graph_analyse(graph));
-    assert_in_range(graph->analysis.dag->edges.count, N * PHASES, 4 * N * PHASES);
+    assert_in_range(graph->dag.edges.count, N * PHASES, 4 * N * PHASES);
     OK(sy_graph_run(graph));
 }
 

@@ -7,24 +7,25 @@
 
 struct sy_array {
     sy_storage *storage;
-    int64_t offset; /* bytes from the start of the storage to the first element */
-    bool exact;     /* whether box holds no other bytes than the array's */
-    bool repeats;   /* whether some element has two indices, so that it cannot be written */
-    bool is_wrap;   /* whether it came from sy_array_wrap, and is not a view of such */
-    sy_view view;
-    sy_box box;
     atomic_size_t references;
+    _Atomic uint32_t hint; /* where the graph that saw it last has listed it; any value is safe */
+    bool exact;            /* whether box holds no other bytes than the array's */
+    bool repeats;          /* whether some element has two indices, so that it cannot be written */
+    bool is_wrap;          /* whether it came from sy_array_wrap, and is not a view of such */
+    int64_t offset;        /* bytes from the start of the storage to the first element */
+    sy_box box;
+    sy_view view;
     struct sy_mapping *mappings; /* under the storage's lock */
 };
 
 /* These make arrays for the library's own use: they hold a reference, but not a handle. */
-sy_status sy_array_on(sy_storage *storage, const sy_view *view, int64_t offset, sy_array **array);
+sy_status sy_array_on(sy_storage *storage, const sy_view *view, int64_t offset, sy_array **made);
 
 /* An array that has only a box, for what needs no view. */
 sy_status sy_array_cover(sy_storage *storage, const sy_box *box, sy_array **array);
 
-/* Indices begin to end - 1 of one axis, counted from 0. */
-sy_status sy_array_part(const sy_array *whole, int axis, int64_t begin, int64_t end,
+/* Indices first to end - 1 of one axis, counted from 0. */
+sy_status sy_array_part(const sy_array *whole, int axis, int64_t first, int64_t end,
                         sy_array **array);
 
 sy_array *sy_array_retain(const sy_array *array);

@@ -137,13 +137,8 @@ sy_box sy_box_intersection(const sy_box *a, const sy_box *b) {
 }
 
 sy_box sy_box_hull(const sy_box *a, const sy_box *b) {
-    if (sy_box_is_empty(a) || sy_box_is_empty(b))
-        return sy_box_is_empty(a) ? *b : *a;
-    sy_box hull;
-    for (int axis = 0; axis < SY_BOX_RANK; axis++) {
-        hull.low[axis] = sy_min(a->low[axis], b->low[axis]);
-        hull.high[axis] = sy_max(a->high[axis], b->high[axis]);
-    }
+    sy_box hull = *a;
+    sy_box_extend(&hull, b, SY_BOX_RANK);
     return hull;
 }
 

@@ -48,4 +48,14 @@ static inline bool sy_box_is_empty(const sy_box *box) {
     return box->low[0] >= box->high[0];
 }
 
+/* Makes a box the hull of itself and another, in a frame of the given rank. */
+static inline void sy_box_extend(sy_box *box, const sy_box *more, int rank) {
+    if (sy_box_is_empty(box))
+        *box = *more;
+    for (int axis = 0; axis < rank && !sy_box_is_empty(more); axis++) {
+        box->low[axis] = more->low[axis] < box->low[axis] ? more->low[axis] : box->low[axis];
+        box->high[axis] = more->high[axis] > box->high[axis] ? more->high[axis] : box->high[axis];
+    }
+}
+
 #endif

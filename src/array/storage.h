@@ -53,7 +53,7 @@ typedef struct sy_storage {
 
 /* Creates owned storage, of zeros, with one reference. */
 sy_status sy_storage_create(sy_runtime *runtime, sy_frame frame, const char *name,
-                            sy_storage **storage);
+                            sy_storage **made);
 sy_storage *sy_storage_retain(sy_storage *storage);
 void sy_storage_release(sy_storage *storage);
 

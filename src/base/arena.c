@@ -17,7 +17,7 @@ void *sy_arena_take(sy_arena *arena, size_t bytes) {
         return NULL;
     int64_t rounded = sy_round_up((int64_t)bytes, alignof(max_align_t));
     if (!arena->chunk || (size_t)rounded > arena->size - arena->used) {
-        size_t size = (size_t)sy_max(rounded, sy_clamp(2 * (int64_t)arena->size, 512, 64 * SY_KIB));
+        size_t size = (size_t)sy_max(rounded, sy_clamp(2 * (int64_t)arena->size, 512, 8 * SY_MIB));
         struct sy_arena_chunk *chunk = malloc(sizeof *chunk + size);
         if (!chunk)
             return NULL;

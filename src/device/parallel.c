@@ -6,9 +6,12 @@
 #include <systole/parallel.h>
 
 enum {
-    PROBE_INDICES = 64,
+    /* Long ranges are cut at multiples of this, which keeps vectors aligned and lines unshared. */
+    BLOCK = 64,
+    /* A range this long is worth sharing whatever its body, and is not timed first. */
+    LONG_RANGE = 1 << 16,
     /* Many parts even out threads and indices that differ in speed, while they are long enough. */
-    LEAST_PARTS_A_THREAD = 4,
+    LEAST_PARTS_A_THREAD = 8,
     MOST_PARTS_A_THREAD = 64,
     /* A reduction's parts, whatever the threads. */
     FEW_PARTS = 64,
@@ -16,12 +19,13 @@ enum {
     INDICES_A_PART = 4096
 };
 
-static const double SHARING_SECONDS = 2e-6, PART_SECONDS = 4e-6;
+static const double PART_SECONDS = 4e-6, LEAST_INDEX_SECONDS = 0.25e-9;
 
-/* A range in parts whose lengths differ by at most one. Its length may not fit a signed integer. */
+/* A range in parts whose lengths differ by about a unit. Its length may not fit a signed integer.
+ */
 typedef struct cutting {
-    int64_t begin, parts;
-    uint64_t length, longer; /* of a part; the first longer parts have one more index */
+    int64_t begin, end, parts;
+    uint64_t unit, length, longer; /* a part has length units, and the first longer have one more */
 } cutting;
 
 static uint64_t length_of(int64_t begin, int64_t end) {
@@ -29,15 +33,16 @@ static uint64_t length_of(int64_t begin, int64_t end) {
 }
 
 static cutting cut(int64_t begin, int64_t end, uint64_t parts) {
-    uint64_t count = length_of(begin, end);
+    uint64_t count = length_of(begin, end), unit = count >= 2 * parts * BLOCK ? BLOCK : 1;
     parts = count < parts ? count : parts;
-    return (cutting){begin, (int64_t)parts, count / parts, count % parts};
+    return (cutting){begin, end, (int64_t)parts, unit, count / unit / parts, count / unit % parts};
 }
 
 static int64_t start_of(const cutting *range, int64_t index) {
-    uint64_t part = (uint64_t)index;
-    return (int64_t)((uint64_t)range->begin + part * range->length +
-                     (part < range->longer ? part : range->longer));
+    uint64_t part = (uint64_t)index,
+             units = part * range->length + (part < range->longer ? part : range->longer);
+    return index == range->parts ? range->end
+                                 : (int64_t)((uint64_t)range->begin + units * range->unit);
 }
 
 typedef struct range_loop {
@@ -55,11 +60,12 @@ static void run_part(void *arg, int64_t part, int lane) {
 /* Runs growing pieces from the start for as long as the rest looks too short to share, and returns
  * how long the rest should take. The first piece is too small to hold the other threads up. */
 static double probe(int64_t *begin, int64_t end, int threads, sy_range_fn body, void *arg) {
-    uint64_t count = length_of(*begin, end),
-             piece = count / ((uint64_t)PROBE_INDICES * (uint64_t)threads);
-    if (count < 4 * (uint64_t)PROBE_INDICES)
-        return 1;
-    piece = piece < 1 ? 1 : piece < PROBE_INDICES ? piece : PROBE_INDICES;
+    uint64_t count = length_of(*begin, end);
+    if (count >= LONG_RANGE || count < 4 * (uint64_t)BLOCK)
+        return (double)count * LEAST_INDEX_SECONDS;
+    uint64_t piece = (uint64_t)sy_clamp((int64_t)count / ((int64_t)BLOCK * threads), 1, BLOCK);
+    double sharing_seconds =
+        1.5e-6 + 0.3e-6 * threads; /* what waking the others and joining costs */
     for (double before = sy_now(), spent = 0;;) {
         body(arg, *begin, *begin + (int64_t)piece);
         *begin += (int64_t)piece;
@@ -69,10 +75,10 @@ static double probe(int64_t *begin, int64_t end, int threads, sy_range_fn body, 
         double now = sy_now(), rest = (now - before) / (double)piece * (double)left;
         spent += now - before;
         /* A piece that took no longer than reading the clock says little. */
-        if (rest > SHARING_SECONDS && spent > SHARING_SECONDS / 8)
+        if (rest > sharing_seconds && spent > sharing_seconds / 8)
             return rest;
         before = now;
-        piece = 8 * piece < count / 2 ? 8 * piece : count / 2;
+        piece = 8 * piece < count / 2 ? 8 * piece : count / 2 / BLOCK * BLOCK;
         piece = piece < left ? piece : left;
     }
 }

@@ -33,7 +33,7 @@ static sy_status add_datum(sy_analysis *analysis, const sy_subject *subject) {
         sy_array_release((sy_array *)datum->array);
         datum->array = around;
     }
-    around->box = sy_box_hull(&around->box, &array->box);
+    sy_box_extend(&around->box, &array->box, array->storage->frame.rank);
     return SY_OK;
 }
 
@@ -51,14 +51,12 @@ static sy_status check_overlap(const sy_operation_node *recorded) {
 }
 
 static sy_status analyse(sy_graph *graph, sy_analysis *analysis) {
-    if (graph->hazards.subjects.count == 0) {
-        SY_TRY(sy_dag_sort(&graph->dag));
-        analysis->dag = &graph->dag;
+    analysis->is_made = true;
+    analysis->built = sy_dag_mark_of(&graph->dag);
+    SY_TRY(sy_hazards_infer(&graph->hazards, &graph->dag));
+    SY_TRY(sy_dag_sort(&graph->dag));
+    if (graph->hazards.subjects.count == 0)
         return SY_OK;
-    }
-    SY_TRY(sy_dag_copy(&graph->dag, &analysis->inferred));
-    SY_TRY(sy_hazards_infer(&graph->hazards, &analysis->inferred));
-    SY_TRY(sy_dag_sort(&analysis->inferred));
 
     for (size_t i = 0; i < graph->hazards.subjects.count; i++)
         SY_TRY(add_datum(analysis, &graph->hazards.subjects.items[i]));
@@ -72,23 +70,25 @@ static sy_status analyse(sy_graph *graph, sy_analysis *analysis) {
         if (!recorded->queue->device)
             SY_TRY(SY_LIST_PUSH(&analysis->unplaced, &recorded->operation));
     }
-    analysis->dag = &analysis->inferred;
     return SY_OK;
 }
 
 sy_status sy_graph_analyse(sy_graph *graph) {
-    if (graph->analysis.dag)
+    if (graph->analysis.is_made)
         return SY_OK;
     sy_status status = analyse(graph, &graph->analysis);
     if (status != SY_OK)
-        sy_analysis_free(&graph->analysis);
+        sy_graph_forget_analysis(graph);
     return status;
 }
 
-void sy_analysis_free(sy_analysis *analysis) {
+void sy_graph_forget_analysis(sy_graph *graph) {
+    sy_analysis *analysis = &graph->analysis;
+    if (!analysis->is_made)
+        return;
+    sy_dag_rewind(&graph->dag, analysis->built);
     for (size_t i = 0; i < analysis->data.count; i++)
         sy_array_release((sy_array *)analysis->data.items[i].array);
-    sy_dag_free(&analysis->inferred);
     sy_map_free(&analysis->data_places);
     free(analysis->data.items);
     free(analysis->claims);

@@ -19,7 +19,7 @@ static sy_status check_body(const sy_graph *graph, sy_graph *body) {
         return SY_OK;
     if (atomic_load(&body->is_running))
         return sy_fail(SY_INVALID, "the body \"%s\" is running", body->name);
-    return sy_graph_analyse(body);
+    return sy_graph_analyse(body); /* to refuse a cycle now */
 }
 
 /* A body never changes again, so no graph can come to hold itself. */

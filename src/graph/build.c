@@ -39,6 +39,7 @@ static void free_holdings(sy_holdings *held) {
 void sy_graph_release(sy_graph *graph) {
     if (!graph || atomic_fetch_sub(&graph->references, 1) != 1)
         return;
+    graph->analysis.built = sy_dag_mark_of(&graph->dag); /* there is no need to rewind it */
     sy_graph_invalidate(graph);
     sy_run_free(&graph->run);
     free_holdings(&graph->held);
@@ -86,7 +87,7 @@ sy_status sy_graph_begin_change(sy_graph *graph) {
         return sy_fail(SY_INVALID, "\"%s\" is running, and cannot be changed", graph->name);
     if (atomic_load_explicit(&graph->parent, memory_order_relaxed))
         return sy_fail(SY_INVALID, "\"%s\" is a body, and cannot be changed", graph->name);
-    if (graph->analysis.dag)
+    if (graph->analysis.is_made)
         sy_graph_invalidate(graph);
     return SY_OK;
 }
@@ -186,6 +187,10 @@ static sy_status add_task_node(sy_graph *graph, const sy_task_desc *desc, sy_cal
     task->call = call;
     task->gate = NULL;
     SY_TRY(sy_accesses_declare(graph->runtime, desc->reads, desc->writes, task->node.accesses));
+    task->storage = task->node.count ? task->node.accesses->array->storage : NULL;
+    for (size_t i = 1; i < task->node.count; i++)
+        task->storage =
+            task->node.accesses[i].array->storage == task->storage ? task->storage : NULL;
     if (desc->semaphore || desc->on_waiter)
         SY_TRY(add_gate(graph, desc, task));
     return sy_graph_add_node(graph, &task->node, name);

@@ -13,7 +13,7 @@ static void unprepare(sy_graph *graph) {
 
 void sy_graph_invalidate(sy_graph *graph) {
     unprepare(graph);
-    sy_analysis_free(&graph->analysis);
+    sy_graph_forget_analysis(graph);
     free(graph->history);
     graph->history = NULL;
 }
@@ -42,7 +42,7 @@ static sy_status prepare(sy_graph *graph, sy_device *chosen) {
     graph->is_prepared = true;
 
     graph->run.runtime = graph->runtime;
-    graph->run.dag = graph->program ? &graph->program->dag : analysis->dag;
+    graph->run.dag = graph->program ? &graph->program->dag : &graph->dag;
     sy_status status = sy_run_prepare(&graph->run);
     if (status != SY_OK)
         unprepare(graph);

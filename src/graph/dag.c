@@ -117,15 +117,16 @@ sy_status sy_dag_sort(sy_dag *dag) {
     return status;
 }
 
-sy_status sy_dag_copy(const sy_dag *dag, sy_dag *copy) {
-    for (uint32_t node = 0; node < dag->count; node++) {
-        SY_TRY(sy_dag_add(copy, dag->calls[node], dag->names ? dag->names[node] : NULL));
-        copy->links[node] = dag->links[node];
-    }
-    for (size_t i = 0; i < dag->edges.count; i++)
-        SY_TRY(SY_LIST_PUSH(&copy->edges, dag->edges.items[i]));
-    copy->has_backward_edge = dag->has_backward_edge;
-    return SY_OK;
+void sy_dag_rewind(sy_dag *dag, sy_dag_mark mark) {
+    for (size_t edge = mark.edges; edge < dag->edges.count; edge++)
+        dag->links[dag->edges.items[edge].to].predecessors--;
+    for (uint32_t node = 0; dag->edges.count > mark.edges && node < mark.nodes; node++)
+        for (uint32_t *first = &dag->links[node].first_edge;
+             *first != SY_NONE && *first >= mark.edges;)
+            *first = dag->edges.items[*first].next;
+    dag->count = mark.nodes;
+    dag->edges.count = mark.edges;
+    dag->has_backward_edge = mark.has_backward_edge;
 }
 
 void sy_dag_free(sy_dag *dag) {

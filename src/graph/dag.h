@@ -33,9 +33,11 @@ typedef struct sy_dag {
     uint32_t *order;        /* if it is not, sy_dag_sort puts one here */
 } sy_dag;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): edge is a name to declare */
 #define SY_EACH_EDGE(edge, dag, node)                                                              \
     for (const sy_edge *edge = sy_dag_edge(dag, (dag)->links[node].first_edge); edge;              \
          edge = sy_dag_edge(dag, edge->next))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline const sy_edge *sy_dag_edge(const sy_dag *dag, uint32_t index) {
     return index == SY_NONE ? NULL : &dag->edges.items[index];
@@ -56,7 +58,17 @@ sy_status sy_dag_link(sy_dag *dag, uint32_t from, uint32_t to);
 /* Orders the nodes, as near to the order of their indices as the edges allow; or names a cycle. */
 sy_status sy_dag_sort(sy_dag *dag);
 
-sy_status sy_dag_copy(const sy_dag *dag, sy_dag *copy);
+/* How far a dag had been built, and going back to that. */
+typedef struct sy_dag_mark {
+    uint32_t nodes, edges;
+    bool has_backward_edge;
+} sy_dag_mark;
+
+static inline sy_dag_mark sy_dag_mark_of(const sy_dag *dag) {
+    return (sy_dag_mark){dag->count, (uint32_t)dag->edges.count, dag->has_backward_edge};
+}
+
+void sy_dag_rewind(sy_dag *dag, sy_dag_mark mark);
 void sy_dag_free(sy_dag *dag);
 
 /* The node's name, or "task 7". */

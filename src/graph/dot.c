@@ -27,7 +27,7 @@ static void write_text(FILE *file, const char *text) {
 }
 
 static const sy_dag *drawn_dag(const sy_graph *graph) {
-    return graph->program ? &graph->program->items : graph->analysis.dag;
+    return graph->program ? &graph->program->items : &graph->dag;
 }
 
 static void write_node(FILE *file, const sy_dag *dag, uint32_t index, size_t number) {

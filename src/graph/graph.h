@@ -4,14 +4,16 @@
 
 #include "array/claim.h"
 #include "base/arena.h"
+#include "base/map.h"
 #include "graph/hazards.h"
 #include "graph/node.h"
 #include "graph/place.h"
 
 /* What follows from the tasks alone, whatever the devices. */
 typedef struct sy_analysis {
-    sy_dag inferred;   /* the tasks with all their edges, if any have arrays */
-    const sy_dag *dag; /* that, or the graph's own; NULL until the analysis is made */
+    bool is_made;
+    sy_dag_mark
+        built; /* where the graph's dag ended, before the inferred edges and joins were added */
     /* For each storage, an access around all that is only read and one around all that is written.
      */
     SY_LIST(sy_access) data;
@@ -32,7 +34,7 @@ struct sy_graph {
     const char *name;
     atomic_size_t references;
     sy_arena arena;
-    sy_dag dag; /* the tasks, and the edges added by hand */
+    sy_dag dag; /* the tasks and their edges */
     sy_hazards hazards;
     sy_holdings held;
     bool has_operations; /* itself or in a body */
@@ -64,7 +66,7 @@ struct sy_graph {
 
 /* analysis.c */
 sy_status sy_graph_analyse(sy_graph *graph);
-void sy_analysis_free(sy_analysis *analysis);
+void sy_graph_forget_analysis(sy_graph *graph);
 bool sy_graph_writes(const void *graph, const sy_storage *storage);
 
 /* compile.c: readies the graph's run, choosing a device for "auto". */

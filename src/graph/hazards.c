@@ -43,14 +43,15 @@ typedef struct inference {
 
 sy_status sy_hazards_add(sy_hazards *hazards, uint32_t node, const sy_array *array, int space,
                          bool reads, bool writes) {
-    const void *key = (const char *)array + (space - SY_EVERY_SPACE);
-    size_t place = sy_map_get(&hazards->places, key);
-    if (place == SY_ABSENT) {
+    size_t place = atomic_load_explicit(&array->hint, memory_order_relaxed);
+    if (place >= hazards->subjects.count || hazards->subjects.items[place].array != array ||
+        hazards->subjects.items[place].space != space) {
         SY_TRY(SY_LIST_RESERVE(&hazards->subjects, 1));
-        place = hazards->subjects.count;
-        SY_TRY(sy_map_put(&hazards->places, key, place));
-        hazards->subjects.items[hazards->subjects.count++] =
-            (sy_subject){.array = sy_array_retain(array), .space = space};
+        place = hazards->subjects.count++;
+        sy_subject *added = &hazards->subjects.items[place];
+        *added = (sy_subject){.array = sy_array_retain(array), .space = space};
+        if (space == SY_EVERY_SPACE)
+            atomic_store_explicit(&added->array->hint, (uint32_t)place, memory_order_relaxed);
     }
     sy_subject *subject = &hazards->subjects.items[place];
     subject->is_input |= reads && !subject->is_written;
@@ -63,18 +64,18 @@ sy_status sy_hazards_add(sy_hazards *hazards, uint32_t node, const sy_array *arr
 void sy_hazards_free(sy_hazards *hazards) {
     for (size_t i = 0; i < hazards->subjects.count; i++)
         sy_array_release(hazards->subjects.items[i].array);
-    sy_map_free(&hazards->places);
     free(hazards->subjects.items);
     free(hazards->touches.items);
     *hazards = (sy_hazards){0};
 }
 
-static uint32_t shape_of(const sy_box *box) {
+static uint32_t shape_of(const sy_array *array) {
     uint32_t shape = 0;
-    for (int axis = 0; axis < SY_BOX_RANK; axis++)
-        shape =
-            shape << 4 |
-            (uint32_t)(63 - __builtin_clzll((uint64_t)(box->high[axis] - box->low[axis]) | 1)) / 4;
+    for (int axis = 0; axis < array->storage->frame.rank; axis++)
+        shape = shape << 4 |
+                (uint32_t)(63 - __builtin_clzll(
+                                    (uint64_t)(array->box.high[axis] - array->box.low[axis]) | 1)) /
+                    4;
     return shape;
 }
 
@@ -174,22 +175,21 @@ static sy_status plant(inference *state, uint32_t first, uint32_t end) {
 static sy_status make_cells(inference *state, const sy_hazards *hazards) {
     cell *cells = state->cells;
     uint32_t subjects = (uint32_t)hazards->subjects.count, count = 0;
-    bool sorted = true;
+    bool tiled = true;
     for (uint32_t i = 0; i < subjects; i++) {
         const sy_subject *subject = &hazards->subjects.items[i];
         const char *owner =
             (const char *)subject->array->storage + (subject->space - SY_EVERY_SPACE);
-        cells[i] = (cell){&subject->array->box,
-                          owner,
-                          shape_of(&subject->array->box),
-                          i,
-                          SY_NONE,
-                          SY_NONE,
-                          SY_NONE};
-        sorted = sorted && (i == 0 || compare_cells(&cells[i - 1], &cells[i]) <= 0);
+        cells[i] = (cell){
+            &subject->array->box, owner, shape_of(subject->array), i, SY_NONE, SY_NONE, SY_NONE};
+        state->cell_of[i] = i;
+        tiled = tiled && (i == 0 || (cells[i - 1].owner == owner
+                                         ? follows(cells[i - 1].box, cells[i].box)
+                                         : (uintptr_t)cells[i - 1].owner < (uintptr_t)owner));
     }
-    if (!sorted)
-        qsort(cells, subjects, sizeof *cells, compare_cells);
+    if (tiled)
+        return SY_OK;
+    qsort(cells, subjects, sizeof *cells, compare_cells);
     for (uint32_t i = 0; i < subjects; i++) {
         uint32_t subject = cells[i].subject;
         if (count == 0 || compare_cells(&cells[count - 1], &cells[i]) != 0)

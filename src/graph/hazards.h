@@ -3,7 +3,6 @@
 #define SY_GRAPH_HAZARDS_H
 
 #include "array/access.h"
-#include "base/map.h"
 #include "graph/dag.h"
 
 /* For accesses to an array as such, and not to one device's copy of it. */
@@ -11,8 +10,7 @@
 
 /* All zeros has no accesses. */
 typedef struct sy_hazards {
-    sy_map places; /* from an array and a space to an index into subjects */
-    SY_LIST(struct sy_subject) subjects;
+    SY_LIST(struct sy_subject) subjects; /* an array is usually listed once */
     SY_LIST(struct sy_touch) touches;
 } sy_hazards;
 

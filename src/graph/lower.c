@@ -226,10 +226,11 @@ static sy_status link_tasks(lowering *state, uint32_t before, uint32_t after) {
 }
 
 static sy_status lower(lowering *state) {
-    const sy_dag *tasks = &state->graph->dag, *sorted = state->graph->analysis.dag;
-    for (uint32_t position = 0; position < sorted->count; position++) {
-        state->task = sy_dag_at(sorted, position);
-        if (state->task >= tasks->count) /* a join, which is inferred afresh between the items */
+    const sy_dag *tasks = &state->graph->dag;
+    sy_dag_mark built = state->graph->analysis.built;
+    for (uint32_t position = 0; position < tasks->count; position++) {
+        state->task = sy_dag_at(tasks, position);
+        if (state->task >= built.nodes) /* a join, which is inferred afresh between the items */
             continue;
         state->last_item[state->task] = SY_NONE;
         SY_TRY(lower_task(state));
@@ -237,9 +238,10 @@ static sy_status lower(lowering *state) {
     if (!state->is_body)
         SY_TRY(add_last_transfers(state));
     SY_TRY(sy_hazards_infer(&state->program->hazards, &state->program->items));
-    for (uint32_t task = 0; task < tasks->count; task++)
+    for (uint32_t task = 0; task < built.nodes; task++)
         SY_EACH_EDGE (edge, tasks, task)
-            SY_TRY(link_tasks(state, task, edge->to));
+            if (edge < tasks->edges.items + built.edges)
+                SY_TRY(link_tasks(state, task, edge->to));
     return sy_dag_sort(&state->program->items);
 }
 

@@ -73,6 +73,13 @@ static sy_status pass_gate(sy_context *context, sy_gate *gate) {
     return SY_PENDING;
 }
 
+static sy_status call_task(sy_context *context, const sy_task_node *task) {
+    context->task = &task->node;
+    sy_status status = sy_task_returned(context, task->call.run(context, task->call.arg));
+    context->task = NULL;
+    return status;
+}
+
 static sy_status run_task(sy_context *context, const sy_task_node *task) {
     const sy_node *node = &task->node;
     SY_TRY(await_obstacle(context, node));
@@ -81,10 +88,15 @@ static sy_status run_task(sy_context *context, const sy_task_node *task) {
     SY_TRY(sy_host_begin(node->accesses, node->count));
     /* A waiter with a time limit must not go on to this task's successors. */
     bool passes_on = task->gate && task->gate->on_waiter && context->run->group->is_detached;
-    context->task = node;
-    sy_status status = sy_task_returned(context, task->call.run(context, task->call.arg));
-    context->task = NULL;
+    sy_status status = call_task(context, task);
     return passes_on && status != SY_PENDING ? sy_task_end_elsewhere(context, status) : status;
+}
+
+/* Tasks on parts of one array can be very many. While that is settled, they need not look at the
+ * parts. */
+static bool needs_nothing(const sy_task_node *task) {
+    return task->storage && !task->node.recorded && !task->gate &&
+           sy_storage_is_settled(task->storage);
 }
 
 static sy_status run_step(sy_context *context, const sy_step_node *item) {
@@ -129,7 +141,11 @@ static sy_status run_segment(sy_context *context, const sy_segment_node *segment
 sy_status sy_node_run(sy_context *context, void *arg) {
     const sy_node *node = arg;
     sy_status status = SY_OK;
-    if (node->kind == SY_NODE_TASK)
+    if (node->kind == SY_NODE_TASK && needs_nothing(arg)) {
+        status = call_task(context, arg);
+        if (status == SY_OK)
+            return SY_OK;
+    } else if (node->kind == SY_NODE_TASK)
         status = run_task(context, arg);
     else if (node->kind == SY_NODE_CONTROL)
         status = sy_control_run(context, arg);

@@ -33,7 +33,8 @@ typedef struct sy_gate {
 typedef struct sy_task_node {
     sy_node node;
     sy_call call;
-    sy_gate *gate; /* or NULL */
+    sy_gate *gate;             /* or NULL */
+    const sy_storage *storage; /* of all its arrays, if they have just one */
 } sy_task_node;
 
 typedef enum sy_control_kind {

@@ -9,6 +9,9 @@
 
 enum {
     MAX_ITEMS = 0xFFFF,
+    /* Taking another's item moves its data between caches, so that thread gets a microsecond or
+     * two. */
+    GRACE_TURNS = 32,
     ARGUMENT_BYTES = 5 * SY_CACHE_LINE
 };
 
@@ -94,13 +97,20 @@ static int64_t drain(const turn *in, int lane) {
     return items;
 }
 
-static bool drain_all(const turn *in) {
-    int64_t items = drain(in, in->lane);
+static bool drain_others(const turn *in) {
+    int64_t items = 0;
     for (int i = 1, lane = in->lane; i < in->width; i++) {
         lane = lane + 1 < in->width ? lane + 1 : 0;
         items += drain(in, lane);
     }
     return items > 0;
+}
+
+static bool is_open(const sy_sched *sched, const turn *in) {
+    return atomic_load_explicit(&sched->open_boards, memory_order_relaxed) >>
+                   (in->board - sched->boards) &
+               1 &&
+           atomic_load_explicit(&in->board->epoch, memory_order_relaxed) == in->epoch;
 }
 
 /* Reads a board, and says whether the seat may join its loop. */
@@ -150,7 +160,10 @@ bool sy_boards_help(sy_seat *seat, const sy_group *only) {
     const sy_lineage *outer_lineage = seat->lineage;
     seat->group = in.group;
     seat->lineage = atomic_load_explicit(&in.board->lineage, memory_order_relaxed);
-    bool helped = drain_all(&in);
+    bool helped = drain(&in, in.lane) > 0;
+    for (int wait = 0; wait < GRACE_TURNS && is_open(seat->sched, &in); wait++)
+        sy_relax();
+    helped |= is_open(seat->sched, &in) && drain_others(&in);
     seat->group = outer;
     seat->lineage = outer_lineage;
     return helped;
@@ -203,7 +216,12 @@ void sy_sched_loop(sy_sched *sched, int64_t count, int width, sy_loop_fn body, v
     sy_sched_wake(sched, in.group, width, 2);
 
     in.trace = loop->name ? NULL : sched->trace;
-    drain_all(&in);
+    drain(&in, 0);
+    bool is_done = false;
+    for (int wait = 0; wait < GRACE_TURNS && !(is_done = count_done(&in) == items); wait++)
+        sy_relax();
+    if (!is_done)
+        drain_others(&in);
     atomic_fetch_and(&sched->open_boards, ~(1U << place));
     for (sy_backoff backoff = {0}; count_done(&in) < items;)
         sy_backoff_turn(&backoff);

@@ -4,7 +4,6 @@
 #include "array/scalar.h"
 
 #include <math.h>
-extern int64_t sy_tune[];
 
 /* A small c has too few tiles for the threads, and one with few rows would have each of them read b
  * in narrow columns. A long k is then cut into parts too. Their number follows from the shape
@@ -24,9 +23,7 @@ static int64_t depth_parts(const sy_product *p) {
         return p->k < 4 * (int64_t)SMALL_PART_DEPTH ? 1
                                                     : sy_min(p->k / SMALL_PART_DEPTH, MOST_PARTS);
     bool is_large = p->b.column == p->size && p->k * p->n * p->size >= 4 * SY_MIB;
-    return is_large
-               ? sy_clamp(p->k / (DEPTH_A_ROW * p->m), 1, sy_tune[15] ? sy_tune[15] : MOST_PARTS)
-               : 1;
+    return is_large ? sy_clamp(p->k / (DEPTH_A_ROW * p->m), 1, MOST_PARTS) : 1;
 }
 
 static int64_t multiply(const sy_product *product, const sy_runtime *runtime, int64_t most_scratch,

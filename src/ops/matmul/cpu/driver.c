@@ -8,7 +8,7 @@
 
 #define SCALE(type, field)                                                                         \
     for (int64_t j = 0; j < columns; j++) {                                                        \
-        type *at = (type *)(row + j * p->c.column);                                                \
+        __typeof__(type) *at = (void *)(row + j * p->c.column);                                    \
         *at = p->beta.u64 ? *at * p->beta.field : 0;                                               \
     }
 

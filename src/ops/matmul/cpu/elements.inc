@@ -74,16 +74,18 @@ static void OWN(dot_run)(const sy_tile *tile, int rows, int columns) {
         OWN(dot_tile)(tile, rows, 1);
     else if (columns == DOT_COLUMNS)
         OWN(dot_tile)(tile, rows, DOT_COLUMNS);
+#if DOT_COLUMNS > 2
     else if (columns == 2)
         OWN(dot_tile)(tile, rows, 2);
     else
-        OWN(dot_tile)(tile, rows, DOT_COLUMNS - 1);
+        OWN(dot_tile)(tile, rows, 3);
+#endif
 }
 
 static const sy_microkernel OWN(outer) = {.run = OWN(run),
                                           .columns = MOST_VECTORS * LANES,
                                           .lanes = LANES,
-                                          .rows = OUTER_ROWS,
+                                          .rows = {OUTER_ROWS},
                                           .depth = 2048 / sizeof(ELEMENT),
                                           .pack_rows = pack_rows};
 

@@ -19,7 +19,7 @@ static void pack_halves(const sy_pack_job *job, const sy_packing *packing, sy_ra
 HALVES_KERNEL = {.run = halves_run,
                  .columns = MOST_VECTORS * LANES,
                  .lanes = LANES,
-                 .rows = OUTER_ROWS,
+                 .rows = {OUTER_ROWS},
                  .depth = 512,
                  .packings = {{2, 1, BLOCK}, {2, MOST_VECTORS *LANES, 2}},
                  .depth_unit = WORDS,

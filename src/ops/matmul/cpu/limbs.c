@@ -1,13 +1,16 @@
 /* i32 products on limbs, for the CPU: a step packs each operand, and a third multiplies them. */
 #include "ops/matmul/cpu/driver.h"
 
-extern int64_t sy_tune[];
 enum {
     /* A job packs this much across the operand's dense axis, and up to the most along it. */
     PACK_UNIT = 64, /* a multiple of every panel's width and of every group */
     MOST_PACK_LENGTH = 1024,
     PACK_JOBS_A_THREAD = 4,
-    ELEMENTS_A_THREAD = 8192
+    ELEMENTS_A_THREAD = 8192,
+    /* Where limbs begin to pay, in multiplications. */
+    LEAST_SIDE = 32,
+    LEAST_VOLUME = 1 << 18,
+    VOLUME_A_THREAD = 1 << 20
 };
 
 static const sy_microkernel *kernel_for(const sy_runtime *runtime) {
@@ -58,7 +61,7 @@ typedef struct packing_run {
     char *to;
     int64_t lines, depth; /* of a job */
     int64_t line_jobs, depth_jobs;
-    alignas(SY_CACHE_LINE) _Atomic uint32_t any, magnitude;
+    _Atomic uint32_t any, magnitude;
 } packing_run;
 
 static void widen(_Atomic uint32_t *bits, uint32_t more) {
@@ -157,11 +160,12 @@ bool sy_cpu_limbs_pay(const sy_product *product, const sy_runtime *runtime) {
     const sy_microkernel *kernel = kernel_for(runtime);
     sy_product p = *product;
     sy_product_stand_up(&p);
-    return p.type == SY_I32 && kernel && sy_min(sy_min(p.m, p.n), p.k) >= 32 &&
-           p.batch * p.m * p.n >= 4096 * (runtime->threads / 4) &&
-           p.m * p.n * p.k >= (1 << 18) + (runtime->threads - 1) / p.batch *
-                                              (sy_tune[10] ? sy_tune[10] : 1 << 20) &&
-           spare_bytes(&p, kernel) >= 0;
+    if (p.type != SY_I32 || !kernel || sy_min(sy_min(p.m, p.n), p.k) < LEAST_SIDE)
+        return false;
+    /* Packed limbs must travel to the threads that use them, and those need tiles to share. */
+    int64_t others = (runtime->threads - 1) / p.batch;
+    return p.m * p.n * p.k >= LEAST_VOLUME + others * VOLUME_A_THREAD &&
+           p.m * p.n >= others * LEAST_SIDE * LEAST_SIDE && spare_bytes(&p, kernel) >= 0;
 }
 
 sy_status sy_cpu_limbs_plan(const sy_operands *operands, const sy_product *product, sy_plan *plan) {

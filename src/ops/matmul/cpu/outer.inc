@@ -10,20 +10,17 @@
 #ifndef OUTER_SHAPES
 #define JOIN_TOKENS(a, b) a##_##b
 #define JOIN(a, b) JOIN_TOKENS(a, b)
-#define UNROLLED _Pragma("GCC unroll 8")
 #define SIX_ROWS(X, vectors)                                                                       \
     X(1, vectors) X(2, vectors) X(3, vectors) X(4, vectors) X(5, vectors) X(6, vectors)
 #define EIGHT_ROWS(X, vectors) SIX_ROWS(X, vectors) X(7, vectors) X(8, vectors)
 #if VECTOR_BYTES == 64
 #define MOST_VECTORS 4
 #define OUTER_SHAPES(X) EIGHT_ROWS(X, 1) EIGHT_ROWS(X, 2) EIGHT_ROWS(X, 3) SIX_ROWS(X, 4)
-#define OUTER_ROWS                                                                                 \
-    { 8, 8, 8, 6 }
+#define OUTER_ROWS 8, 8, 8, 6
 #else
 #define MOST_VECTORS 2
 #define OUTER_SHAPES(X) EIGHT_ROWS(X, 1) SIX_ROWS(X, 2)
-#define OUTER_ROWS                                                                                 \
-    { 8, 6 }
+#define OUTER_ROWS 8, 6
 #endif
 #endif
 
@@ -69,8 +66,9 @@ SY_INLINE void OWN(pass)(VECTOR sums[8][MOST_VECTORS], const sy_tile *tile, cons
         UNROLLED
         for (int i = 0; i < rows; i++)
             __builtin_prefetch(a + (rows + i) * a_row, 0, 2);
-        _Pragma("GCC unroll 2") for (int step = 0; step < STEPS_A_LINE;
-                                     step++, a += a_step, b += b_step, ahead += ahead_step) {
+        UNROLLED_TWICE
+        for (int step = 0; step < STEPS_A_LINE;
+             step++, a += a_step, b += b_step, ahead += ahead_step) {
             __builtin_prefetch(ahead, 0, 2);
             OWN(step)(sums, a, a_row, b, rows, vectors, false, last);
         }

@@ -33,15 +33,18 @@ SY_INLINE void pack_across(char *to, const char *from, int64_t from_row, int64_t
     for (int64_t k = 0; k < depth; k += limbs)
         for (int64_t line = 0; line < lines; line += WORDS) {
             u32s words[4] = {{0}};
-            _Pragma("GCC unroll 4") for (int64_t i = 0; i < limbs; i++) {
+            UNROLLED
+            for (int64_t i = 0; i < limbs; i++) {
                 u32s value = load_value(from + (k + i) * from_row + line * 4, limb_bytes, seen);
-                _Pragma("GCC unroll 4") for (int64_t limb = 0; limb < limbs; limb++) words[limb] |=
-                    (value >> limb * bits & ((1U << bits) - 1)) << i * bits;
+                UNROLLED
+                for (int64_t limb = 0; limb < limbs; limb++)
+                    words[limb] |= (value >> limb * bits & ((1U << bits) - 1)) << i * bits;
             }
             char *at = to + (line & -width) * job->line_bytes + k * limb_bytes * width +
                        (line & (width - 1)) * 4;
-            _Pragma("GCC unroll 4") for (int64_t limb = 0; limb < limbs; limb++) *
-                (u32s *)(at + limb * job->plane) = words[limb];
+            UNROLLED
+            for (int64_t limb = 0; limb < limbs; limb++)
+                *(u32s *)(at + limb * job->plane) = words[limb];
         }
 }
 
@@ -57,10 +60,12 @@ SY_INLINE void pack_along(char *to, const char *from, int64_t from_row, int64_t 
             u32s value = load_value(from + line * from_row + k * 4, limb_bytes, seen);
             char *at = to + (line & -width) * job->line_bytes +
                        ((line & (width - 1)) * BLOCK + k) * limb_bytes;
-            _Pragma("GCC unroll 4") for (int64_t limb = 0; limb < limbs;
-                                         limb++, at += job->plane) if (limb_bytes == 1) *
-                (bytes *)at = __builtin_convertvector(value >> 8 * limb, bytes);
-            else *(halves *)at = __builtin_convertvector(value >> 16 * limb, halves);
+            UNROLLED
+            for (int64_t limb = 0; limb < limbs; limb++, at += job->plane)
+                if (limb_bytes == 1)
+                    *(bytes *)at = __builtin_convertvector(value >> 8 * limb, bytes);
+                else
+                    *(halves *)at = __builtin_convertvector(value >> 16 * limb, halves);
         }
 }
 

@@ -18,6 +18,9 @@
 #define X86(name) _mm_##name
 #endif
 
+#define UNROLLED _Pragma("GCC unroll 8")
+#define UNROLLED_TWICE _Pragma("GCC unroll 2")
+
 #define VECTOR_OF(type) type __attribute__((vector_size(VECTOR_BYTES), aligned(1)))
 
 typedef VECTOR_OF(uint32_t) u32s;
