@@ -35,7 +35,7 @@ int main(int argc, char **argv) {
      */
     for (int i = 0; i < LENGTH; i++) {
         first[i] = (char)('a' + i * i % 23);
-        second[i] = i % 100 ? first[i] : '?';
+        second[i] = (char)(i % 100 ? first[i] : '?');
         distance[i + 1][0] = distance[0][i + 1] = i + 1;
     }
 

@@ -192,10 +192,11 @@ TEST(scratch_stays_within_the_operands) {
     for (size_t i = 0; i < 2 * LENGTH(shapes); i++) {
         restart(&(sy_runtime_desc){.threads = 16});
         product p = {i % 2 ? SY_I32 : SY_F32, shapes[i / 2][0], shapes[i / 2][1], shapes[i / 2][2]};
+        p.layouts[2] = i % 4 < 2 || on_gpu ? ROW_MAJOR : SPACED;
         product_make(&p);
         product_check(&p);
         /* A GPU holds the operands too. The pool rounds each block up by at most a sixteenth. */
-        size_t operands = p.a.bytes + p.b.bytes + p.c.bytes,
+        size_t operands = p.a.bytes + p.b.bytes + (size_t)(4 * p.m * p.n),
                allowed = on_gpu ? 3 * operands : operands;
         assert_true(device_info().peak_bytes <= allowed + allowed / 16);
     }

@@ -141,7 +141,7 @@ static void try_program(void) {
     sy_queue *queues[LENGTH(devices)];
     for (size_t i = 0; i < LENGTH(devices); i++)
         queues[i] = new_queue(devices[i]);
-    step steps[MOST_STEPS];
+    step steps[MOST_STEPS] = {0};
     int count = (int)random_in(1, MOST_STEPS);
     sy_graph *graph = random_graph(steps, count), *body = graph;
     int passes = one_in(2) ? 1 : (int)random_in(0, 4);

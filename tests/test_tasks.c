@@ -37,7 +37,7 @@ static sy_status update(sy_context *context, void *arg) {
 static sy_graph *random_graph(cell *cells, int count) {
     sy_graph *graph = new_graph("random");
     int order[MOST_TASKS] = {0};
-    sy_task tasks[MOST_TASKS];
+    sy_task tasks[MOST_TASKS] = {0};
     bool shuffles = one_in(2);
     for (int i = 0; i < count; i++) {
         int other = shuffles ? (int)random_in(0, i) : i;

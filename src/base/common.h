@@ -9,6 +9,8 @@
 
 #define SY_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 #define SY_INLINE static inline __attribute__((always_inline))
+/* States an invariant that compilers and analysers cannot see. UBSan checks it. */
+#define SY_ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
 #define SY_CACHE_LINE 64
 #define SY_KIB ((int64_t)1 << 10)
 #define SY_MIB ((int64_t)1 << 20)

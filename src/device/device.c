@@ -85,6 +85,8 @@ sy_status sy_device_start(sy_device *device) {
         return sy_device_check(device);
     pthread_mutex_lock(&device->starting);
     sy_status status = atomic_load(&device->started) ? SY_OK : start(device);
+    if (!atomic_load(&device->started)) /* so that "auto" does not keep trying */
+        atomic_store(&device->lost, status == SY_UNAVAILABLE);
     atomic_store(&device->started, status == SY_OK);
     pthread_mutex_unlock(&device->starting);
     return status;

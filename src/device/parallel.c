@@ -35,6 +35,7 @@ static uint64_t length_of(int64_t begin, int64_t end) {
 static cutting cut(int64_t begin, int64_t end, uint64_t parts) {
     uint64_t count = length_of(begin, end), unit = count >= 2 * parts * BLOCK ? BLOCK : 1;
     parts = count < parts ? count : parts;
+    SY_ASSUME(parts > 0);
     return (cutting){begin, end, (int64_t)parts, unit, count / unit / parts, count / unit % parts};
 }
 

@@ -147,6 +147,7 @@ static sy_status record(sy_graph *graph, sy_queue *queue, const sy_operation *op
         memcpy(made->node.accesses, operation->accesses, operation->count * sizeof(sy_access));
     SY_TRY(sy_graph_add_node(graph, &made->node, name));
     graph->has_operations = true;
+    graph->names_gpu |= queue->device && queue->device->index != SY_HOST;
     queue->last_task.index = graph->dag.count - 1;
     queue->last_operation = &made->operation;
     return SY_OK;

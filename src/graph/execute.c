@@ -18,8 +18,11 @@ static void finish(sy_run *run, sy_seat *seat) {
         sy_graph_sum_up(graph);
     if (graph->analysis.data.count > 0)
         sy_request_give(&graph->request);
-    sy_permit_give(&graph->own_turn);
+    graph->result.status = SY_OK;
+    if (run->failure.status != SY_OK)
+        graph->result = run->failure;
     bool has_own_group = run->group == &graph->group;
+    sy_permit_give(&graph->own_turn);
     if (graph->start && graph->start->on_finish)
         graph->start->on_finish(graph->start);
     if (has_own_group)
@@ -83,7 +86,7 @@ static sy_status run(sy_graph *graph) {
     }
     begin(graph, visit.seat);
     sy_visit_end(&visit, SY_FOREVER);
-    return sy_failure_raise(&graph->run.failure);
+    return sy_failure_raise(&graph->result);
 }
 
 sy_status sy_graph_run(sy_graph *graph) {
@@ -157,7 +160,7 @@ sy_status sy_graph_await(sy_graph *graph, double seconds) {
             return sy_fail(SY_PENDING, "\"%s\" is still running after %g seconds", graph->name,
                            seconds);
     }
-    return sy_failure_raise(&graph->run.failure);
+    return sy_failure_raise(&graph->result);
 }
 
 /* The graph keeps one start for the program's use, whose failure is that of the last call here. */

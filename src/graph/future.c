@@ -35,7 +35,7 @@ static void let_go(tie *link, const sy_future *leader) {
     sy_lock_take(&follower->lock);
     link->leader = NULL;
     sy_lock_give(&follower->lock);
-    sy_start_open(&follower->start, &leader->graph->run.failure);
+    sy_start_open(&follower->start, &leader->graph->result);
 }
 
 static void on_finish(sy_start *start) {

@@ -38,6 +38,7 @@ struct sy_graph {
     sy_hazards hazards;
     sy_holdings held;
     bool has_operations; /* itself or in a body */
+    bool names_gpu;      /* for some operation of its own */
     sy_status poison;
     char *poison_message;
 
@@ -60,6 +61,8 @@ struct sy_graph {
     sy_permit own_turn;
     struct sy_start *start, *own_start; /* this run's, and the one for sy_graph_start */
     double start_time, busy_at_start;
+    sy_failure
+        result; /* apart from the run's, which a task that holds the graph may reuse at once */
     sy_summary *summary; /* when tracing */
     sy_run run;
 };

@@ -137,13 +137,18 @@ static sy_status build(inference *state, uint32_t first, uint32_t end, uint32_t 
     return SY_LIST_PUSH(&state->branches, made);
 }
 
+static branch *branch_at(const inference *state, uint32_t index) {
+    SY_ASSUME(state->branches.items);
+    return &state->branches.items[index];
+}
+
 static bool overlaps_another(const inference *state, const branch *in, uint32_t own) {
     const sy_box *box = state->cells[own].box;
     if (!sy_box_overlaps(&in->hull, box))
         return false;
     if (in->left != SY_NONE)
-        return overlaps_another(state, &state->branches.items[in->left], own) ||
-               overlaps_another(state, &state->branches.items[in->right], own);
+        return overlaps_another(state, branch_at(state, in->left), own) ||
+               overlaps_another(state, branch_at(state, in->right), own);
     for (uint32_t i = in->first; i < in->end; i++)
         if (i != own && sy_box_overlaps(state->cells[i].box, box))
             return true;
@@ -167,7 +172,7 @@ static sy_status plant(inference *state, uint32_t first, uint32_t end) {
     uint32_t root = 0;
     SY_TRY(build(state, first, end, &root));
     for (uint32_t i = first; i < end; i++)
-        if (overlaps_another(state, &state->branches.items[root], i))
+        if (overlaps_another(state, branch_at(state, root), i))
             state->cells[i].tree = root;
     return SY_OK;
 }
@@ -236,6 +241,7 @@ static sy_status pour_readers(inference *state, funnel *into, uint32_t list) {
 static sy_status pour_cell(inference *state, funnel *into, cell *from, bool readers) {
     if (!readers || from->readers == SY_NONE)
         return pour(state, into, from->writer);
+    SY_ASSUME(state->readers.items);
     uint32_t length = 0;
     for (uint32_t at = from->readers; at != SY_NONE && length <= LEAF_CELLS; length++)
         at = state->readers.items[at].next;
@@ -251,8 +257,8 @@ static sy_status pour_branch(inference *state, funnel *into, branch *from, bool 
     if (from->joins[readers] == STALE) {
         funnel join = {SY_NONE, false};
         if (from->left != SY_NONE) {
-            SY_TRY(pour_branch(state, &join, &state->branches.items[from->left], readers));
-            SY_TRY(pour_branch(state, &join, &state->branches.items[from->right], readers));
+            SY_TRY(pour_branch(state, &join, branch_at(state, from->left), readers));
+            SY_TRY(pour_branch(state, &join, branch_at(state, from->right), readers));
         }
         for (uint32_t i = from->first; from->left == SY_NONE && i < from->end; i++)
             SY_TRY(pour_cell(state, &join, &state->cells[i], readers));
@@ -280,8 +286,8 @@ static sy_status pour_overlapping(inference *state, funnel *into, branch *in, co
     }
     if (overlaps_all(in, box))
         return pour_branch(state, into, in, readers);
-    SY_TRY(pour_overlapping(state, into, &state->branches.items[in->left], box, readers));
-    return pour_overlapping(state, into, &state->branches.items[in->right], box, readers);
+    SY_TRY(pour_overlapping(state, into, branch_at(state, in->left), box, readers));
+    return pour_overlapping(state, into, branch_at(state, in->right), box, readers);
 }
 
 static sy_status follow(inference *state, sy_touch touch) {
@@ -289,8 +295,7 @@ static sy_status follow(inference *state, sy_touch touch) {
     funnel into = {touch.node, true};
     if (own->tree == SY_NONE)
         return pour_cell(state, &into, own, touch.writes);
-    return pour_overlapping(state, &into, &state->branches.items[own->tree], own->box,
-                            touch.writes);
+    return pour_overlapping(state, &into, branch_at(state, own->tree), own->box, touch.writes);
 }
 
 static sy_status remember(inference *state, sy_touch touch) {
@@ -304,12 +309,11 @@ static sy_status remember(inference *state, sy_touch touch) {
         own->readers = (uint32_t)state->readers.count - 1;
     }
     for (uint32_t at = own->tree; at != SY_NONE;) {
-        branch *in = &state->branches.items[at];
+        branch *in = branch_at(state, at);
         in->joins[true] = STALE;
         if (touch.writes)
             in->joins[false] = STALE;
-        at = in->left == SY_NONE || index < state->branches.items[in->left].end ? in->left
-                                                                                : in->right;
+        at = in->left == SY_NONE || index < branch_at(state, in->left)->end ? in->left : in->right;
     }
     return SY_OK;
 }

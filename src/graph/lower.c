@@ -13,6 +13,7 @@
 typedef struct lowering {
     sy_graph *graph;
     sy_program *program;
+    bool uses_gpu; /* if not, there is nothing to move, or to keep track of */
     bool is_body;  /* whose results stay where they are, for its next pass */
     sy_map places; /* from a storage to its index in whereabouts */
     SY_LIST(sy_regions) whereabouts;
@@ -121,6 +122,10 @@ static sy_status bring(lowering *state, sy_storage *storage, const sy_box *box, 
 /* Adds the transfers that the next item needs, and notes its accesses and what it leaves where. */
 static sy_status make_way(lowering *state, const sy_access *accesses, size_t count) {
     const sy_access *end = accesses + count;
+    for (const sy_access *access = accesses; access < end && !state->uses_gpu; access++)
+        SY_TRY(sy_hazards_note(&state->program->hazards, state->program->items.count, access));
+    if (!state->uses_gpu)
+        return SY_OK;
     for (const sy_access *access = accesses; access < end; access++)
         if (sy_access_fetches(access))
             SY_TRY(bring(state, access->array->storage, &access->array->box, access->space));
@@ -151,7 +156,7 @@ static sy_status lose_track(lowering *state, const sy_access *accesses, size_t c
         sy_regions *regions = NULL;
         SY_TRY(sy_hazards_note(&state->program->hazards, state->program->items.count, access));
         SY_TRY(regions_of(state, storage, &regions));
-        if (sy_access_writes(access))
+        if (sy_access_writes(access) && state->uses_gpu)
             SY_TRY(
                 sy_regions_update(regions, &storage->frame, &access->array->box, 0, SY_ANY_HOLDER));
     }
@@ -199,6 +204,7 @@ static sy_status lower_task(lowering *state) {
 static sy_status add_last_transfers(lowering *state) {
     for (uint32_t item = state->program->items.count; item-- > 0;) {
         const sy_node *node = sy_node_of(state->program->items.calls[item]);
+        SY_ASSUME(state->origins.items);
         state->task = state->origins.items[item].task;
         for (size_t i = 0; node && i < node->count; i++) {
             const sy_array *array = node->accesses[i].array;
@@ -213,6 +219,7 @@ static sy_status add_last_transfers(lowering *state) {
  * wrapped memory directly. One between two operations leaves them free to overlap. */
 static sy_status link_tasks(lowering *state, uint32_t before, uint32_t after) {
     const origin *origins = state->origins.items;
+    SY_ASSUME(origins);
     const sy_node *first = sy_node_of(state->graph->dag.calls[before]);
     const sy_node *second = sy_node_of(state->graph->dag.calls[after]);
     bool transfers =
@@ -235,7 +242,7 @@ static sy_status lower(lowering *state) {
         state->last_item[state->task] = SY_NONE;
         SY_TRY(lower_task(state));
     }
-    if (!state->is_body)
+    if (state->uses_gpu && !state->is_body)
         SY_TRY(add_last_transfers(state));
     SY_TRY(sy_hazards_infer(&state->program->hazards, &state->program->items));
     for (uint32_t task = 0; task < built.nodes; task++)
@@ -248,6 +255,7 @@ static sy_status lower(lowering *state) {
 sy_status sy_program_lower(sy_program *program, sy_graph *graph) {
     lowering state = {.graph = graph,
                       .program = program,
+                      .uses_gpu = graph->names_gpu || program->chosen->index != SY_HOST,
                       .is_body = atomic_load(&graph->parent),
                       .last_item = calloc(graph->dag.count, sizeof(uint32_t))};
     sy_status status = state.last_item ? lower(&state) : sy_fail_memory();

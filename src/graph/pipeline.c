@@ -197,7 +197,7 @@ static void run_job(const sy_job *job, sy_seat *seat) {
         proceed(line, own, call_stage(line, own), seat);
         return;
     }
-    sy_status status = sy_failure_raise(&own->graph->run.failure);
+    sy_status status = sy_failure_raise(&own->graph->result);
     sy_graph_retire(own->graph);
     proceed(line, own, status, seat);
 }

@@ -76,8 +76,8 @@ static offer offer_of(const sy_workload *workload, const sy_device *device, cons
 
 static int gather_offers(const sy_workload *workload, offer offers[SY_MAX_DEVICES]) {
     sy_runtime *runtime = workload->runtime;
-    bool searched = atomic_load(&runtime->searched), warming = atomic_load(&runtime->warming);
-    int count = searched && !warming ? atomic_load(&runtime->device_count) : 1;
+    bool searched = atomic_load(&runtime->searched);
+    int count = searched ? atomic_load(&runtime->device_count) : 1;
     const sy_device guess = {.backend = &sy_cuda_backend,
                              .index = 1,
                              .memory = SIZE_MAX,
@@ -89,7 +89,7 @@ static int gather_offers(const sy_workload *workload, offer offers[SY_MAX_DEVICE
         if (atomic_load(&device->lost))
             offers[i].each = INFINITY;
     }
-    if (!searched && !warming && sy_cuda_backend.start)
+    if (!searched && sy_cuda_backend.start)
         offers[count++] = offer_of(workload, &guess, &guess);
     return count;
 }

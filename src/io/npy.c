@@ -90,7 +90,7 @@ static sy_status read_elements(FILE *file, const sy_npy_header *header, const sy
     if (kind_of(view->type) == header->kind && sy_type_size(view->type) == (size_t)header->size &&
         !header->is_swapped)
         return read_bytes(file, view->data, sy_view_count(view) * header->size);
-    unsigned char *chunk = malloc(CHUNK_BYTES);
+    unsigned char *chunk = calloc(CHUNK_BYTES, 1);
     sy_status status = chunk ? read_converted(file, header, view, chunk) : sy_fail_memory();
     free(chunk);
     return status;

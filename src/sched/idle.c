@@ -37,6 +37,12 @@ static bool is_finished(const sy_seat *seat, sy_group *group) {
     return group ? sy_group_is_done(group) : atomic_load(&seat->sched->stopping);
 }
 
+/* For a thread that is about to be busy, and may have been the only one that polled. */
+static void leave_watches(sy_sched *sched) {
+    if (atomic_load(&sched->watches) && !atomic_load(&sched->has_sentry))
+        sy_sched_wake(sched, NULL, sched->threads, 1);
+}
+
 static bool find_job(sy_seat *seat, sy_group *group, sy_job *job) {
     return sy_seat_steal(seat, group, job) || sy_seat_take_letter(seat, group, job) ||
            sy_group_take_mail(seat->sched, group, job) || sy_seat_poll_watches(seat, group, job);
@@ -55,6 +61,7 @@ static bool spin(sy_seat *seat, sy_group *group, double seconds) {
         if (is_finished(seat, group) || sy_boards_help(seat, group))
             return true;
         if (turn % TURNS_A_STEAL == 0 && find_job(seat, group, &job)) {
+            leave_watches(seat->sched);
             sy_seat_run(seat, &job);
             return true;
         }
@@ -116,8 +123,8 @@ static bool stand_sentry(sy_seat *seat) {
         seen = made;
     }
     atomic_store(&sched->has_sentry, false);
-    if (busy && atomic_load(&sched->watches))
-        sy_sched_wake(sched, NULL, sched->threads, 1);
+    if (busy)
+        leave_watches(sched);
     if (job.work)
         sy_seat_run(seat, &job);
     return busy;

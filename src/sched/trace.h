@@ -19,8 +19,8 @@ typedef struct sy_open_span {
     const struct sy_open_span *outer;
 } sy_open_span;
 
-void sy_span_begin(sy_open_span *span, const char *name);
-void sy_span_end(sy_trace *trace, const sy_open_span *span);
+void sy_span_begin(sy_open_span *open, const char *name);
+void sy_span_end(sy_trace *trace, const sy_open_span *open);
 
 /* The name of the calling thread's innermost span, or NULL. */
 const char *sy_span_name(void);

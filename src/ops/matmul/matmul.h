@@ -20,7 +20,8 @@ extern const char *const sy_matmul_algorithm_names[SY_MATMUL_ALGORITHMS];
 typedef struct sy_matmul_arguments {
     sy_number alpha, beta;
     sy_matmul_algorithm algorithm;
-    bool only_scales; /* whether alpha or k is 0, so that a and b are not read */
+    int64_t staged_bytes; /* of the scratch that it may have, what a dense copy of c has taken */
+    bool only_scales;     /* whether alpha or k is 0, so that a and b are not read */
 } sy_matmul_arguments;
 
 /* a and b are NULL where c is only scaled. */

@@ -41,6 +41,8 @@ sy_matmul_stage(const sy_operands *operands, sy_plan *plan,
         SY_TRY(make_dense(plan, &dense.b, true));
     if (!accepts(&product.c, product.m, product.n, product.size))
         SY_TRY(make_dense(plan, &dense.c, sy_output_mode(operands) == SY_UPDATES));
+    if (dense.c != operands->c)
+        dense.arguments.staged_bytes = product.batch * product.m * product.n * product.size;
     SY_TRY(plan_dense(&dense, plan));
     if (dense.c != operands->c)
         sy_plan_copy(plan, "scatter", dense.c, operands->c);

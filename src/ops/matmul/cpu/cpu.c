@@ -86,15 +86,16 @@ int64_t sy_multiply_elements(const sy_product *product, const sy_runtime *runtim
 static sy_status run_direct(const sy_step *step, sy_device *device, void *stream) {
     (void)stream;
     sy_product product = sy_matmul_step_product(step);
-    sy_multiply_elements(&product, device->runtime, sy_product_bytes(&product),
+    sy_multiply_elements(&product, device->runtime, sy_scratch_budget(&product, step->arguments),
                          sy_step_data(step, step->count - 1), true);
     return SY_OK;
 }
 
 static sy_status plan_direct(const sy_operands *operands, const sy_product *product,
                              sy_plan *plan) {
-    int64_t bytes = sy_multiply_elements(product, plan->device->runtime, sy_product_bytes(product),
-                                         NULL, false);
+    int64_t bytes =
+        sy_multiply_elements(product, plan->device->runtime,
+                             sy_scratch_budget(product, &operands->arguments), NULL, false);
     return sy_step_scratch(sy_matmul_step(plan, "matmul", run_direct, operands), plan, bytes);
 }
 
@@ -103,7 +104,8 @@ static sy_status plan_dense(const sy_operands *operands, sy_plan *plan) {
     sy_product_of(operands, SY_NO_SPACE, &product);
     sy_matmul_algorithm algorithm = operands->arguments.algorithm;
     if (product.k == 0 || algorithm == SY_MATMUL_DIRECT ||
-        (algorithm == SY_MATMUL_AUTO && !sy_cpu_limbs_pay(&product, plan->device->runtime)))
+        (algorithm == SY_MATMUL_AUTO &&
+         !sy_cpu_limbs_pay(operands, &product, plan->device->runtime)))
         return plan_direct(operands, &product, plan);
     plan->algorithm = sy_matmul_algorithm_names[SY_MATMUL_LIMBS];
     return sy_cpu_limbs_plan(operands, &product, plan);

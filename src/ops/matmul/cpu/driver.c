@@ -118,6 +118,7 @@ static void run_block(const sy_schedule *s, int64_t batch, int64_t top, int64_t 
     bool is_narrow = s->narrow && s->narrow->accepts(a, p->a.row, rows, p->k) &&
                      s->narrow->accepts(b, p->b.row, p->k, columns);
     tile_fn run = is_narrow ? s->narrow->run : s->kernel->run;
+    SY_ASSUME(scratch || !s->keeps_b);
     bool is_packed = s->keeps_b && *(const char **)scratch == b;
     if (s->keeps_b)
         *(const char **)scratch = b;

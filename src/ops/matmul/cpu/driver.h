@@ -71,13 +71,19 @@ static inline int64_t sy_schedule_scratch(const sy_schedule *schedule) {
     return schedule->threads * schedule->lane_bytes;
 }
 
+/* A product's scratch stays within the size of its operands. */
+static inline int64_t sy_scratch_budget(const sy_product *product, const void *arguments) {
+    return sy_product_bytes(product) - ((const sy_matmul_arguments *)arguments)->staged_bytes;
+}
+
 /* cpu.c: runs a product on its elements, or only counts; either way it returns the scratch bytes.
  */
 int64_t sy_multiply_elements(const sy_product *product, const sy_runtime *runtime,
                              int64_t most_scratch, char *scratch, bool runs);
 
 /* limbs.c */
-bool sy_cpu_limbs_pay(const sy_product *product, const sy_runtime *runtime);
+bool sy_cpu_limbs_pay(const sy_operands *operands, const sy_product *product,
+                      const sy_runtime *runtime);
 sy_status sy_cpu_limbs_plan(const sy_operands *operands, const sy_product *product, sy_plan *plan);
 
 /* driver.c */

@@ -122,9 +122,10 @@ static bool may_go_direct(const sy_runtime *runtime, const sy_matmul_arguments *
     return runtime->cpu.fast_multiply && arguments->algorithm == SY_MATMUL_AUTO;
 }
 
-static int64_t spare_bytes(const sy_product *p, const sy_microkernel *kernel) {
+static int64_t spare_bytes(const sy_product *p, const sy_microkernel *kernel,
+                           const void *arguments) {
     packed a = layout_of(p, kernel, 0), b = layout_of(p, kernel, 1);
-    return sy_product_bytes(p) - bytes_of(&a) - bytes_of(&b);
+    return sy_scratch_budget(p, arguments) - bytes_of(&a) - bytes_of(&b);
 }
 
 static sy_status run_product(const sy_step *step, sy_device *device, void *stream) {
@@ -147,7 +148,8 @@ static sy_status run_product(const sy_step *step, sy_device *device, void *strea
     }
     if (may_go_direct(runtime, (const sy_matmul_arguments *)step->arguments) &&
         planes[0].range.magnitude >> 15 && planes[1].range.magnitude >> 15) {
-        sy_multiply_elements(&unpacked, runtime, spare_bytes(&unpacked, schedule.kernel),
+        sy_multiply_elements(&unpacked, runtime,
+                             spare_bytes(&unpacked, schedule.kernel, step->arguments),
                              sy_step_data(step, step->count - 1), true);
         return SY_OK;
     }
@@ -156,7 +158,8 @@ static sy_status run_product(const sy_step *step, sy_device *device, void *strea
     return SY_OK;
 }
 
-bool sy_cpu_limbs_pay(const sy_product *product, const sy_runtime *runtime) {
+bool sy_cpu_limbs_pay(const sy_operands *operands, const sy_product *product,
+                      const sy_runtime *runtime) {
     const sy_microkernel *kernel = kernel_for(runtime);
     sy_product p = *product;
     sy_product_stand_up(&p);
@@ -165,7 +168,8 @@ bool sy_cpu_limbs_pay(const sy_product *product, const sy_runtime *runtime) {
     /* Packed limbs must travel to the threads that use them, and those need tiles to share. */
     int64_t others = (runtime->threads - 1) / p.batch;
     return p.m * p.n * p.k >= LEAST_VOLUME + others * VOLUME_A_THREAD &&
-           p.m * p.n >= others * LEAST_SIDE * LEAST_SIDE && spare_bytes(&p, kernel) >= 0;
+           p.m * p.n >= others * LEAST_SIDE * LEAST_SIDE &&
+           spare_bytes(&p, kernel, &operands->arguments) >= 0;
 }
 
 sy_status sy_cpu_limbs_plan(const sy_operands *operands, const sy_product *product, sy_plan *plan) {
@@ -189,5 +193,7 @@ sy_status sy_cpu_limbs_plan(const sy_operands *operands, const sy_product *produ
     if (!may_go_direct(runtime, &operands->arguments))
         return SY_OK;
     return sy_step_scratch(step, plan,
-                           sy_multiply_elements(&p, runtime, spare_bytes(&p, kernel), NULL, false));
+                           sy_multiply_elements(&p, runtime,
+                                                spare_bytes(&p, kernel, &operands->arguments), NULL,
+                                                false));
 }
