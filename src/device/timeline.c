@@ -49,14 +49,13 @@ static void read_timers(sy_device *device, timeline *line) {
     double now = sy_now();
 
     for (timed *each = line->unread.items; each < line->unread.items + line->unread.count; each++) {
-        double ago = 0, length = 0;
+        double began = 0, ended = 0; /* seconds ago */
         char lane[64];
         lane_name(each->stream, lane, sizeof lane);
         if (has_reference &&
-            backend->timer_between(device, each->begin, reference, &ago) == SY_OK &&
-            backend->timer_between(device, each->begin, each->end, &length) == SY_OK)
-            sy_trace_add(device->runtime->trace, lane, each->name, NULL, now - ago,
-                         now - ago + length);
+            backend->timer_between(device, each->begin, reference, &began) == SY_OK &&
+            backend->timer_between(device, each->end, reference, &ended) == SY_OK)
+            sy_trace_add(device->runtime->trace, lane, each->name, NULL, now - began, now - ended);
         backend->event_destroy(device, each->begin);
         backend->event_destroy(device, each->end);
     }

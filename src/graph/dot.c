@@ -53,31 +53,38 @@ static void write_node(FILE *file, const sy_dag *dag, uint32_t index, size_t num
                 step->device->index == SY_HOST ? "#dbe9f9" : "#d5efd0");
 }
 
-/* The name of an array that two nodes both touch, or NULL. */
-static const char *shared_name(const sy_node *from, const sy_node *to) {
-    for (size_t i = 0; from && i < from->count; i++)
+/* An array that is behind an edge, or NULL. Outputs come last, and are the better reason. */
+static const sy_array *shared_array(const sy_node *from, const sy_node *to) {
+    for (size_t i = from ? from->count : 0; i-- > 0;)
         for (size_t j = 0; to && j < to->count; j++) {
             const sy_access *a = &from->accesses[i], *b = &to->accesses[j];
             bool conflict =
                 from->kind == SY_NODE_MOVE || a->mode != SY_READS || sy_access_writes(b);
             if (conflict && a->array->storage == b->array->storage &&
                 sy_box_overlaps(&a->array->box, &b->array->box))
-                return sy_storage_name(a->array->storage);
+                return a->array->view.type ? a->array : b->array;
         }
     return NULL;
+}
+
+static void write_edge_label(FILE *file, const sy_array *array) {
+    fputs(" [label=\" ", file);
+    if (array->storage->name)
+        write_text(file, array->storage->name);
+    else if (array->view.type)
+        fprintf(file, "%s, %s", sy_type_name(array->view.type),
+                sy_view_shape_text(&array->view).text);
+    fputs("\"]", file);
 }
 
 static void write_edges(FILE *file, const sy_dag *dag, size_t first) {
     for (uint32_t index = 0; index < dag->count; index++)
         SY_EACH_EDGE (edge, dag, index) {
-            const char *name =
-                shared_name(sy_node_of(dag->calls[index]), sy_node_of(dag->calls[edge->to]));
+            const sy_array *array =
+                shared_array(sy_node_of(dag->calls[index]), sy_node_of(dag->calls[edge->to]));
             fprintf(file, "  n%zu -> n%zu", first + index, first + edge->to);
-            if (name) {
-                fputs(" [label=\" ", file);
-                write_text(file, name);
-                fputs("\"]", file);
-            }
+            if (array)
+                write_edge_label(file, array);
             fputs(";\n", file);
         }
 }
@@ -88,7 +95,9 @@ static void write_device_graphs(FILE *file, const sy_program *program, size_t fi
         uint32_t index = program->node_of[item];
         const sy_node *node = sy_node_of(program->dag.calls[index]);
         if (sy_node_is(node, SY_NODE_SEGMENT))
-            fprintf(file, "  subgraph cluster_%zu { label=\"%s graph\"; style=rounded; n%zu; }\n",
+            fprintf(file,
+                    "  subgraph cluster_%zu { label=\"%s graph\"; labeljust=l; fontsize=10; "
+                    "style=rounded; n%zu; }\n",
                     first + index, ((const sy_segment_node *)node)->stream->device->name,
                     first + item);
     }

@@ -106,4 +106,6 @@ void sy_plan_copy(sy_plan *plan, const char *name, const sy_array *from, const s
     for (sy_access *access = step->accesses; access < step->accesses + 2; access++)
         if (access->array->storage->pinned && sy_storage_is_lent(access->array->storage))
             access->space = SY_HOST;
+    if (step->accesses[0].space != step->accesses[1].space)
+        step->name = step->accesses[0].space == SY_HOST ? "upload" : "download";
 }

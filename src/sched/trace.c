@@ -139,24 +139,51 @@ static void write_time(FILE *file, const char *key, int64_t nanoseconds) {
     fprintf(file, ",\"%s\":%" PRId64 ".%03d", key, nanoseconds / 1000, (int)(nanoseconds % 1000));
 }
 
-static void write_lane(FILE *file, const sy_trace *trace, const lane *own, int number) {
-    fprintf(file, ",\n{\"ph\":\"M\",\"name\":\"thread_name\",\"pid\":1,\"tid\":%d,\"args\":{",
-            number);
+static void write_span(FILE *file, const sy_trace *trace, const span *own, size_t row) {
+    int64_t start = sy_max((int64_t)((own->start - trace->origin) * 1e9), 0);
+    fprintf(file, ",\n{\"ph\":\"X\",\"pid\":1,\"tid\":%zu,", row);
     write_text(file, "name", own->name);
-    fputs("}}", file);
-    for (const span *each = own->spans.items; each < own->spans.items + own->spans.count; each++) {
-        int64_t start = sy_max((int64_t)((each->start - trace->origin) * 1e9), 0);
-        fprintf(file, ",\n{\"ph\":\"X\",\"pid\":1,\"tid\":%d,", number);
-        write_text(file, "name", each->name);
-        write_time(file, "ts", start);
-        write_time(file, "dur", sy_max((int64_t)((each->end - trace->origin) * 1e9) - start, 0));
-        if (each->note) {
-            fputs(",\"args\":{", file);
-            write_text(file, "summary", each->note);
-            fputc('}', file);
-        }
+    write_time(file, "ts", start);
+    write_time(file, "dur", sy_max((int64_t)((own->end - trace->origin) * 1e9) - start, 0));
+    if (own->note) {
+        fputs(",\"args\":{", file);
+        write_text(file, "summary", own->note);
         fputc('}', file);
     }
+    fputc('}', file);
+}
+
+static int compare_starts(const void *first, const void *second) {
+    double a = ((const span *)first)->start, b = ((const span *)second)->start;
+    return (a > b) - (a < b);
+}
+
+/* A thread's spans nest. Those of other lanes may overlap, which the format does not allow in one
+ * row, so such a lane takes as many as it needs. */
+static sy_status write_lane(FILE *file, const sy_trace *trace, lane *own, size_t *rows) {
+    SY_LIST(double) ends = {0};
+    sy_status status = SY_OK;
+    if (own->spans.count > 1)
+        qsort(own->spans.items, own->spans.count, sizeof(span), compare_starts);
+    for (size_t i = 0; i < own->spans.count && status == SY_OK; i++) {
+        const span *each = &own->spans.items[i];
+        size_t row = 0;
+        while (!own->thread && row < ends.count && ends.items[row] > each->start)
+            row++;
+        if (row < ends.count)
+            ends.items[row] = each->end;
+        else
+            status = SY_LIST_PUSH(&ends, each->end);
+        write_span(file, trace, each, *rows + row);
+    }
+    for (size_t row = 0; row < ends.count; row++) {
+        fprintf(file, ",\n{\"ph\":\"M\",\"name\":\"thread_name\",\"pid\":1,\"tid\":%zu,\"args\":{",
+                (*rows)++);
+        write_text(file, "name", own->name);
+        fputs("}}", file);
+    }
+    free(ends.items);
+    return status;
 }
 
 static sy_status write_trace(FILE *file, void *arg) {
@@ -166,14 +193,15 @@ static sy_status write_trace(FILE *file, void *arg) {
             "{\"otherData\":{\"spans_left_out\":%zu},\"traceEvents\":[\n"
             "{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":1,\"args\":{\"name\":\"Systole\"}}",
             count > SY_MAX_SPANS ? count - SY_MAX_SPANS : 0);
-    int number = 1;
-    for (lane *each = atomic_load(&trace->lanes); each; each = each->next) {
+    size_t rows = 2; /* 1 is the process */
+    sy_status status = SY_OK;
+    for (lane *each = atomic_load(&trace->lanes); each && status == SY_OK; each = each->next) {
         sy_lock_take(&each->lock);
-        write_lane(file, trace, each, ++number);
+        status = write_lane(file, trace, each, &rows);
         sy_lock_give(&each->lock);
     }
     fputs("\n]}\n", file);
-    return SY_OK;
+    return status;
 }
 
 sy_status sy_trace_save(sy_trace *trace, const char *path) {
