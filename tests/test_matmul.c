@@ -97,6 +97,25 @@ TEST(each_number_of_limbs) {
     product_try((product){SY_I32, 200, 200, 200});
 }
 
+TEST(one_wide_value_among_millions_keeps_its_limbs) {
+    const int64_t side = IS_SLOW ? 300 : 2304, wide = -123456789;
+    sy_array *a = keep(sy_array_create(runtime, SY_I32, SY_SHAPE(side, side)));
+    sy_array *b = keep(sy_array_create(runtime, SY_I32, SY_SHAPE(side, 1)));
+    sy_array *c = keep(sy_array_create(runtime, SY_I32, SY_SHAPE(side, 1)));
+    OK(sy_fill(queue, b, sy_int(1)));
+    for (int trial = 0; trial < (on_fake_gpu ? 1 : 8); trial++) {
+        int64_t row = (side - 1) * (7 - trial) / 7, column = random_in(0, side - 1);
+        sy_array *one = keep(sy_array_slice(a, SY_SPANS({row, row + 1}, {column, column + 1})));
+        OK(sy_fill(queue, a, sy_int(1)));
+        OK(sy_fill(queue, one, sy_int(wide)));
+        OK(sy_matmul(queue, a, b, c, &(sy_matmul_options){.algorithm = "limbs"}));
+        sy_view sums;
+        OK(sy_array_map(c, SY_READ, &sums));
+        assert_int_equal(SY_ELEMENT(int32_t, sums, row, 0), wide + side - 1);
+        sy_array_unmap(c);
+    }
+}
+
 static void fill_integers(const operand *x, uint32_t value) {
     for (size_t at = 0; at < x->bytes; at += sizeof value)
         memcpy(x->buffer + at, &value, sizeof value);
@@ -254,6 +273,7 @@ TEST(interleaved_views_of_one_array_do_not_overlap) {
 
 RUN_CASES(CASE(every_small_shape), CASE(random_shapes_layouts_and_scalars),
           CASE(shapes_of_several_blocks), CASE(large_products), CASE(each_number_of_limbs),
+          CASE(one_wide_value_among_millions_keeps_its_limbs),
           CASE(extreme_integers_stay_exact_over_a_long_sum), CASE(what_is_not_read_may_hold_nan),
           CASE(nan_and_infinity_appear_only_where_the_loop_puts_them),
           CASE(the_bits_do_not_depend_on_the_threads), CASE(scratch_stays_within_the_operands),

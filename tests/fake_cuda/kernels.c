@@ -73,10 +73,10 @@ static unsigned char *limb_at(const sy_slabs *slabs, int limb, int64_t batch, in
 
 static void run_pack(const void *arguments, unsigned blocks) {
     const sy_pack_arguments *job = arguments;
-    sy_range *range = (sy_range *)job->to.form;
-    if ((int64_t)blocks * SY_PACK_LINES * SY_SLAB_SIDE != sy_slabs_plane(&job->to))
+    sy_range *range = sy_slabs_ranges(&job->to);
+    if ((int)blocks != sy_slabs_range_count(&job->to))
         fake_fault();
-    memset(job->to.form + SY_RANGE_BYTES, 0, (size_t)(4 * sy_slabs_plane(&job->to)));
+    memset(job->to.form, 0, (size_t)(4 * sy_slabs_plane(&job->to)) + blocks * sizeof *range);
     for (int64_t at = 0; at < job->to.batch * job->lines * job->depth; at++) {
         int64_t batch = at / (job->lines * job->depth), line = at / job->depth % job->lines,
                 k = at % job->depth;
@@ -91,7 +91,7 @@ static void run_pack(const void *arguments, unsigned blocks) {
 /* A square's lines, put together again from just the limbs that the kernels would use. */
 static uint32_t *unpack(const sy_slabs *slabs, const sy_share *share, int64_t first, int64_t lines,
                         int64_t depth) {
-    sy_limbs limbs = sy_byte_limbs(*(const sy_range *)slabs->form);
+    sy_limbs limbs = sy_byte_limbs(*sy_slabs_ranges(slabs));
     uint32_t *values = calloc((size_t)(lines * depth + 1), sizeof *values);
     for (int64_t at = 0; values && at < lines * depth; at++)
         for (int limb = 0; limb < limbs.count; limb++) {

@@ -8,13 +8,11 @@
 
 #include "ops/matmul/product.h"
 
-/* The start of a packed operand, gathered while it is packed. The planes of limbs follow it. */
+/* Gathered while an operand is packed, and kept with its planes of limbs. */
 typedef struct sy_range {
     uint32_t any;       /* the OR of the values */
     uint32_t magnitude; /* the OR of the values, with the negative ones complemented */
 } sy_range;
-
-#define SY_RANGE_BYTES 128
 
 typedef struct sy_limbs {
     int count;

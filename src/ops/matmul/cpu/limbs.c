@@ -2,6 +2,7 @@
 #include "ops/matmul/cpu/driver.h"
 
 enum {
+    RANGE_BYTES = 128, /* at the start of a packed operand */
     /* A job packs this much across the operand's dense axis, and up to the most along it. */
     PACK_UNIT = 64, /* a multiple of every panel's width and of every group */
     MOST_PACK_LENGTH = 1024,
@@ -51,7 +52,7 @@ static packed layout_of(const sy_product *p, const sy_microkernel *kernel, int s
 }
 
 static int64_t bytes_of(const packed *operand) {
-    return SY_RANGE_BYTES + 4 * operand->batch * operand->padded_lines * operand->padded_depth;
+    return RANGE_BYTES + 4 * operand->batch * operand->padded_lines * operand->padded_depth;
 }
 
 typedef struct packing_run {
@@ -101,7 +102,7 @@ static sy_status run_pack(const sy_step *step, sy_device *device, void *stream) 
     packing_run run = {.operand = x,
                        .kernel = kernel_for(device->runtime),
                        .from = sy_step_data(step, 0),
-                       .to = form + SY_RANGE_BYTES,
+                       .to = form + RANGE_BYTES,
                        .lines = PACK_UNIT,
                        .depth = PACK_UNIT};
     int64_t elements = x->batch * x->lines * x->depth,
@@ -141,7 +142,7 @@ static sy_status run_product(const sy_step *step, sy_device *device, void *strea
         packed x = layout_of(&unpacked, schedule.kernel, side);
         const sy_packing *packing = &schedule.kernel->packings[side];
         char *form = sy_step_data(step, 3 + (size_t)side);
-        sy_matrix lines = {form + SY_RANGE_BYTES, x.batch > 1 ? x.padded_lines * x.line_bytes : 0,
+        sy_matrix lines = {form + RANGE_BYTES, x.batch > 1 ? x.padded_lines * x.line_bytes : 0,
                            x.line_bytes, (int64_t)packing->limb_bytes * packing->width};
         *(side ? &p->b : &p->a) = side ? sy_matrix_transposed(lines) : lines;
         planes[side] = (sy_planes){x.plane, *(const sy_range *)form};

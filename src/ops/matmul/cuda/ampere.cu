@@ -76,22 +76,24 @@ extern "C" __global__ void __launch_bounds__(SY_AMPERE_THREADS, 2)
             for (uint32_t &sum : row)
                 sum <<= 8;
     };
-    for_each_pair(job, next_shift, [&](int i, int j, auto a_signed, auto b_signed) {
-        const char *a = sy_slab(&job.a, i, share.batch, a_strip, share.first);
-        const char *b = sy_slab(&job.b, j, share.batch, b_strip, share.first);
-        for (int slab = 1 - STAGES; slab < slabs; slab++) {
-            asm volatile("cp.async.wait_group %0;" ::"n"(STAGES - 2) : "memory");
-            __syncthreads();
-            int ahead = slab + STAGES - 1;
-            if (ahead < slabs) {
-                fetch(stage(ahead), a + int64_t(ahead) * SY_SLAB_BYTES);
-                fetch(stage(ahead) + SY_SLAB_BYTES, b + int64_t(ahead) * SY_SLAB_BYTES);
+    for_each_pair(
+        find_limbs<SY_AMPERE_THREADS>(job), next_shift,
+        [&](int i, int j, auto a_signed, auto b_signed) {
+            const char *a = sy_slab(&job.a, i, share.batch, a_strip, share.first);
+            const char *b = sy_slab(&job.b, j, share.batch, b_strip, share.first);
+            for (int slab = 1 - STAGES; slab < slabs; slab++) {
+                asm volatile("cp.async.wait_group %0;" ::"n"(STAGES - 2) : "memory");
+                __syncthreads();
+                int ahead = slab + STAGES - 1;
+                if (ahead < slabs) {
+                    fetch(stage(ahead), a + int64_t(ahead) * SY_SLAB_BYTES);
+                    fetch(stage(ahead) + SY_SLAB_BYTES, b + int64_t(ahead) * SY_SLAB_BYTES);
+                }
+                asm volatile("cp.async.commit_group;");
+                if (slab >= 0)
+                    multiply_slabs<a_signed.value, b_signed.value>(sums, stage(slab), top, left);
             }
-            asm volatile("cp.async.commit_group;");
-            if (slab >= 0)
-                multiply_slabs<a_signed.value, b_signed.value>(sums, stage(slab), top, left);
-        }
-    });
+        });
 #pragma unroll
     for (int i = 0; i < DOWN; i++)
         store_sums<ACROSS>(job.product, share, a_strip * SY_SLAB_SIDE + top + 16 * i,

@@ -140,6 +140,7 @@ extern "C" __global__ void __cluster_dims__(SY_HOPPER_BLOCKS)
                      "n"(CONSUMER_WARPS * SY_HOPPER_BLOCKS));
         asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
     }
+    needed_limbs limbs = find_limbs<SY_HOPPER_THREADS>(job);
     synchronise_cluster();
 
     sy_share share = sy_share_of(&job, blockIdx.x / SY_HOPPER_BLOCKS);
@@ -151,7 +152,7 @@ extern "C" __global__ void __cluster_dims__(SY_HOPPER_BLOCKS)
             for (uint32_t &sum : sums)
                 sum <<= 8;
         };
-        for_each_pair(job, next_shift, [&](int, int, auto a_signed, auto b_signed) {
+        for_each_pair(limbs, next_shift, [&](int, int, auto a_signed, auto b_signed) {
             multiply<a_signed.value, b_signed.value>(sums, pipe, slabs, group);
         });
         store_sums<SUMS / 4>(job.product, share,
@@ -160,7 +161,7 @@ extern "C" __global__ void __cluster_dims__(SY_HOPPER_BLOCKS)
                              share.across * SY_UNIT_SIDE, sums);
     } else if (threadIdx.x == 32 * CONSUMER_WARPS) {
         for_each_pair(
-            job, [] {},
+            limbs, [] {},
             [&](int i, int j, auto, auto) {
                 const char *a = sy_slab(&job.a, i, share.batch, 2 * share.down + rank, share.first);
                 const char *b =

@@ -24,6 +24,7 @@ enum {
     SY_SLAB_BYTES = SY_SLAB_SIDE * SY_SLAB_SIDE,
     SY_PACK_LINES = 32, /* of one block */
     SY_PACK_THREADS = 256,
+    SY_PACK_BLOCKS = 1024, /* at most. Each leaves a range of its own, so none needs clearing. */
 
     SY_UNIT_SIDE = 256,   /* of the squares of c that are dealt out; lines are padded to it */
     SY_HOPPER_BLOCKS = 2, /* to a square */
@@ -38,7 +39,7 @@ enum {
 
 typedef struct sy_slabs {
     int64_t batch, strips, depth; /* the last two in slabs */
-    char *form;                   /* an sy_range, and then the slabs */
+    char *form;                   /* the slabs, and then an sy_range for each packing block */
 } sy_slabs;
 
 typedef struct sy_pack_arguments {
@@ -59,6 +60,18 @@ SY_EVERYWHERE int64_t sy_slabs_plane(const sy_slabs *slabs) {
     return slabs->batch * slabs->strips * slabs->depth * SY_SLAB_BYTES;
 }
 
+SY_EVERYWHERE int64_t sy_slabs_tiles(const sy_slabs *slabs) {
+    return sy_slabs_plane(slabs) / ((int64_t)SY_PACK_LINES * SY_SLAB_SIDE);
+}
+
+SY_EVERYWHERE int sy_slabs_range_count(const sy_slabs *slabs) {
+    return sy_slabs_tiles(slabs) < SY_PACK_BLOCKS ? (int)sy_slabs_tiles(slabs) : SY_PACK_BLOCKS;
+}
+
+SY_EVERYWHERE sy_range *sy_slabs_ranges(const sy_slabs *slabs) {
+    return (sy_range *)(slabs->form + 4 * sy_slabs_plane(slabs));
+}
+
 /* Where a byte of a line lies in its slab. */
 SY_EVERYWHERE int sy_swizzle(int line, int depth) {
     return line * SY_SLAB_SIDE + (depth ^ line % 8 * 16);
@@ -66,7 +79,7 @@ SY_EVERYWHERE int sy_swizzle(int line, int depth) {
 
 SY_EVERYWHERE char *sy_slab(const sy_slabs *slabs, int limb, int64_t batch, int64_t strip,
                             int64_t depth) {
-    return slabs->form + SY_RANGE_BYTES + limb * sy_slabs_plane(slabs) +
+    return slabs->form + limb * sy_slabs_plane(slabs) +
            (((slabs->batch > 1 ? batch : 0) * slabs->strips + strip) * slabs->depth + depth) *
                SY_SLAB_BYTES;
 }

@@ -34,7 +34,8 @@ static sy_pack_arguments layout_of(const sy_product *p, int side) {
 }
 
 static int64_t form_bytes(const sy_pack_arguments *layout) {
-    return SY_RANGE_BYTES + 4 * sy_slabs_plane(&layout->to);
+    return 4 * sy_slabs_plane(&layout->to) +
+           sy_slabs_range_count(&layout->to) * (int64_t)sizeof(sy_range);
 }
 
 int64_t sy_cuda_limbs_scratch(const sy_product *product) {
@@ -46,11 +47,8 @@ static sy_status run_pack(const sy_step *step, sy_device *device, void *stream) 
     sy_pack_arguments job = *(const sy_pack_arguments *)step->arguments;
     job.from.data = sy_step_data(step, 0);
     job.to.form = sy_step_data(step, 1);
-    sy_walk clear_range = {.to = job.to.form, .item = sizeof(sy_range)};
-    sy_walk_simplify(&clear_range);
-    SY_TRY(device->backend->walk(device, stream, &clear_range));
-    int64_t blocks = sy_slabs_plane(&job.to) / ((int64_t)SY_PACK_LINES * SY_SLAB_SIDE);
-    return sy_cuda_launch(device, stream, &pack, (sy_grid){(unsigned)blocks, 1, 1}, &job);
+    sy_grid grid = {(unsigned)sy_slabs_range_count(&job.to), 1, 1};
+    return sy_cuda_launch(device, stream, &pack, grid, &job);
 }
 
 /* Into how many parts to cut each of the squares that are left over from the full waves. */

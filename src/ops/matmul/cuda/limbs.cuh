@@ -1,5 +1,6 @@
-/* What the two tensor-core kernels on byte limbs share: the order of the limb products, and the
- * output. One accumulator serves all ten products by Horner's rule, since the tensor cores wrap. */
+/* What the kernels on byte limbs share: which limbs are needed, the order of their products, and
+ * the output. One accumulator serves all ten products by Horner's rule, since the tensor cores
+ * wrap. */
 #pragma once
 
 #include "ops/matmul/cuda/kernels.h"
@@ -10,13 +11,47 @@ __device__ inline uint32_t shared_address(const void *pointer) {
     return uint32_t(__cvta_generic_to_shared(pointer));
 }
 
+/* The OR of what each of the block's threads has. */
+__device__ inline sy_range unite(sy_range own) {
+    __shared__ sy_range of_warp[32];
+    int lane = threadIdx.x % 32;
+    own = {__reduce_or_sync(~0u, own.any), __reduce_or_sync(~0u, own.magnitude)};
+    __syncthreads(); /* an earlier call may still be reading */
+    if (lane == 0)
+        of_warp[threadIdx.x / 32] = own;
+    __syncthreads();
+    own = lane < blockDim.x / 32 ? of_warp[lane] : sy_range{0, 0};
+    return {__reduce_or_sync(~0u, own.any), __reduce_or_sync(~0u, own.magnitude)};
+}
+
+/* A thread's share of a packed operand's ranges. */
+template <int THREADS> __device__ __forceinline__ sy_range read_ranges(const sy_slabs &slabs) {
+    sy_range own = {0, 0};
+#pragma unroll
+    for (int first = 0; first < SY_PACK_BLOCKS; first += THREADS) {
+        sy_range more = sy_slabs_ranges(
+            &slabs)[min(first + int(threadIdx.x), sy_slabs_range_count(&slabs) - 1)];
+        own = {own.any | more.any, own.magnitude | more.magnitude};
+    }
+    return own;
+}
+
+struct needed_limbs {
+    sy_limbs a, b;
+};
+
+/* All of the block's threads must call it. */
+template <int THREADS>
+__device__ __forceinline__ needed_limbs find_limbs(const sy_limb_arguments &job) {
+    sy_range a = read_ranges<THREADS>(job.a), b = read_ranges<THREADS>(job.b);
+    return {sy_byte_limbs(unite(a)), sy_byte_limbs(unite(b))};
+}
+
 /* Calls next_shift between the shifts, from the top one down, and pass(i, j, a_signed, b_signed)
  * for each pair of limbs, with the last two as types. */
 template <typename Shift, typename Pass>
-__device__ __forceinline__ void for_each_pair(const sy_limb_arguments &job, Shift next_shift,
-                                              Pass pass) {
-    sy_limbs a = sy_byte_limbs(*(const sy_range *)job.a.form),
-             b = sy_byte_limbs(*(const sy_range *)job.b.form);
+__device__ __forceinline__ void for_each_pair(needed_limbs limbs, Shift next_shift, Pass pass) {
+    sy_limbs a = limbs.a, b = limbs.b;
 #pragma unroll 1
     for (int shift = sy_top_shift(a, b); shift >= 0; shift--) {
 #pragma unroll 1

@@ -1,9 +1,9 @@
 /* Getting ready for a limb product: packing an operand, and scaling the squares of c that are
  * summed in parts. Both run against memory bandwidth.
  *
- * A packing block reads 32 lines by 128 depths along whichever axis is dense, through shared
- * memory. Each thread then splits 16 values into one 16-byte chunk of each limb. */
-#include "ops/matmul/cuda/kernels.h"
+ * A packing block reads tiles of 32 lines by 128 depths along whichever axis is dense, through
+ * shared memory. Each thread then splits 16 values into one 16-byte chunk of each limb. */
+#include "ops/matmul/cuda/limbs.cuh"
 
 namespace {
 
@@ -18,23 +18,14 @@ __device__ uint32_t gather_bytes(const uint32_t *values, int limb) {
                        __byte_perm(values[2], values[3], pick), 0x5410);
 }
 
-/* Nearly every warp finds its bits set already, and so does no atomic operation. */
-__device__ void widen(uint32_t *bits, uint32_t more) {
-    more = __reduce_or_sync(~0u, more);
-    if (threadIdx.x % 32 == 0 && (more & ~__ldcg(bits)))
-        atomicOr(bits, more);
-}
-
-} // namespace
-
-extern "C" __global__ void __launch_bounds__(SY_PACK_THREADS)
-    sy_pack_limbs(const __grid_constant__ sy_pack_arguments job) {
+/* Returns the range of the values that this thread read. */
+__device__ __forceinline__ sy_range pack_tile(const sy_pack_arguments &job, uint32_t index) {
     constexpr int EACH = SY_PACK_LINES * SY_SLAB_SIDE / SY_PACK_THREADS;
     __shared__ uint32_t tile[SY_PACK_LINES * (SY_SLAB_SIDE + 5)];
     const sy_matrix &from = job.from;
     bool along_depth = llabs(from.column) <= llabs(from.row);
     uint32_t across = job.to.strips * (SY_SLAB_SIDE / SY_PACK_LINES), deep = job.to.depth;
-    uint32_t batch = blockIdx.x / (across * deep), within = blockIdx.x % (across * deep);
+    uint32_t batch = index / (across * deep), within = index % (across * deep);
     int64_t top = int64_t(along_depth ? within / deep : within % across) * SY_PACK_LINES;
     int64_t slab = along_depth ? within % deep : within / across;
 
@@ -74,8 +65,22 @@ extern "C" __global__ void __launch_bounds__(SY_PACK_THREADS)
         *(uint4 *)(to + limb * sy_slabs_plane(&job.to)) = {
             gather_bytes(values, limb), gather_bytes(values + 4, limb),
             gather_bytes(values + 8, limb), gather_bytes(values + 12, limb)};
-    widen(&((sy_range *)job.to.form)->any, range.any);
-    widen(&((sy_range *)job.to.form)->magnitude, range.magnitude);
+    __syncthreads();
+    return range;
+}
+
+} // namespace
+
+extern "C" __global__ void __launch_bounds__(SY_PACK_THREADS, 4)
+    sy_pack_limbs(const __grid_constant__ sy_pack_arguments job) {
+    sy_range own = {0, 0};
+    for (uint32_t tile = blockIdx.x; tile < sy_slabs_tiles(&job.to); tile += gridDim.x) {
+        sy_range more = pack_tile(job, tile);
+        own = {own.any | more.any, own.magnitude | more.magnitude};
+    }
+    own = unite(own);
+    if (threadIdx.x == 0)
+        sy_slabs_ranges(&job.to)[blockIdx.x] = own;
 }
 
 /* A thread has one column of a square, and the grid's y divides its rows. */
