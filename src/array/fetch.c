@@ -115,15 +115,23 @@ sy_status sy_storage_fetch(sy_storage *storage, const sy_box *box, int space, bo
     return SY_OK;
 }
 
-/* Fetches what each kernel in flight writes as that kernel ends, while the later ones run. */
+/* Fetches what each kernel in flight writes as that kernel ends, while the later ones run. Adjacent
+ * parts that are finished go as one transfer, which keeps the bus busier. */
 static sy_status fetch_as_written(sy_storage *storage, const sy_box *box) {
+    sy_box run = {0};
     for (size_t i = 0; i < storage->uses.count; i++) {
-        const sy_use *use = &storage->uses.items[i];
-        if (use->writes && use->space != storage->home) {
-            sy_box part = sy_box_intersection(&use->box, box);
-            SY_TRY(sy_storage_fetch(storage, &part, storage->home, false, NULL));
-        }
+        sy_use use = storage->uses.items[i];
+        if (!use.writes || use.space == storage->home)
+            continue;
+        sy_box part = sy_box_intersection(&use.box, box), both = sy_box_hull(&run, &part);
+        bool joins = sy_box_bytes(&both) == sy_box_bytes(&run) + sy_box_bytes(&part);
+        if (joins && !sy_box_is_empty(&run))
+            SY_TRY(sy_fence_poll(use.fence, &joins));
+        if (!joins)
+            SY_TRY(sy_storage_fetch(storage, &run, storage->home, false, NULL));
+        run = joins ? both : part;
     }
+    SY_TRY(sy_storage_fetch(storage, &run, storage->home, false, NULL));
     return sy_storage_fetch(storage, box, storage->home, false, NULL);
 }
 

@@ -9,9 +9,10 @@
 #include <stdlib.h>
 
 enum {
-    MOST_LANES = 16,
+    /* More threads, or smaller parts, only queue up for the driver's lock. */
+    MOST_LANES = 12,
     SLOT_BYTES = 1024 * 1024,
-    LEAST_PART_BYTES = 256 * 1024 /* the bus moves this in the time that enqueuing it takes */
+    LEAST_PART_BYTES = 512 * 1024
 };
 
 typedef struct slot {

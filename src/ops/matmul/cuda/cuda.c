@@ -14,7 +14,8 @@ static const sy_cuda_kernel direct_kernels[] = {
     [SY_F64] = {sy_image_direct, "sy_matmul_f64", SY_DIRECT_THREADS, 0}};
 
 enum {
-    MOST_PANELS = 8,
+    MOST_PANELS =
+        3, /* each transfer ends with the bus idle, which costs more than further overlap gains */
     LEAST_PANEL_BYTES = 12 << 20, /* of a and c; below it, the ring's threads are not all busy */
     LEAST_PART_DEPTH = 256,
     BLOCKS_A_UNIT = 4
@@ -139,7 +140,7 @@ static sy_estimate estimate(const sy_operands *operands, const sy_device *device
     double rate = p.type == SY_F64 ? speeds->f64_rate : speeds->f32_rate, launches = 1;
     if (algorithm == SY_MATMUL_LIMBS) {
         rate = speeds->i8_rate / 10;
-        launches = 6;
+        launches = 4;
     } else if (algorithm == SY_MATMUL_DIRECT) {
         rate /= p.type == SY_I64 ? 8 : 2.5;
     }
