@@ -1,6 +1,7 @@
 /* What is particular to GPUs: transfers, device graphs, mixing with CUDA code, "auto", and faults.
  */
 #include "device/cuda/driver.h"
+#include "graph/place.h"
 
 #include "fake_cuda/fake.h"
 #include "product.h"
@@ -202,6 +203,20 @@ TEST(auto_starts_the_gpu_for_repeated_work) {
     product_check(&p);
 }
 
+TEST(auto_now_and_then_retries_a_device_that_measured_badly) {
+    sy_history history = {0};
+    const sy_workload nothing = {runtime};
+    for (int run = 0; run < 6; run++)
+        sy_history_record(&history, runtime->devices[run % 2], run % 2 ? 2 : 1);
+    int retries = 0;
+    for (int run = 0; run < 1000; run++) {
+        const sy_device *device = sy_place(&nothing, &history);
+        retries += device->index == 1;
+        sy_history_record(&history, device, device->index == 1 ? 2 : 1);
+    }
+    assert_in_range(retries, 1, 25);
+}
+
 TEST(cached_copies_go_first_when_memory_is_short) {
     if (!on_fake_gpu)
         skip();
@@ -333,6 +348,7 @@ RUN_CASES(CASE(only_what_is_needed_moves), CASE(copies_join_the_device_graph_onl
           CASE(device_pointers_mix_with_cuda_code), CASE(auto_leaves_the_gpu_alone_for_small_work),
           CASE(auto_takes_the_gpu_for_large_work_that_fits),
           CASE(auto_starts_the_gpu_for_repeated_work),
+          CASE(auto_now_and_then_retries_a_device_that_measured_badly),
           CASE(cached_copies_go_first_when_memory_is_short),
           CASE(a_fault_loses_the_device_and_nothing_else),
           CASE(native_work_is_ordered_and_may_be_captured),

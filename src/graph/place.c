@@ -16,6 +16,8 @@ enum {
 /* Once the device in use has been measured, the others' estimates count for this much, so that a
  * device which may be faster is tried. */
 static const double OPTIMISM = 0.5;
+/* An unlucky measurement is taken again after work elsewhere of this many times its length. */
+static const double PATIENCE = 40;
 static const double STAGING_RATE_A_THREAD = 8e9; /* bytes a second through the pinned ring */
 
 typedef struct offer {
@@ -27,8 +29,8 @@ typedef struct offer {
 static double transfer_seconds(const sy_device *gpu, const sy_storage *storage, int64_t bytes) {
     double rate = gpu->speeds.bus_rate;
     if (!storage->pinned) {
-        /* A thread takes parts of a quarter of a megabyte or more. */
-        double threads = (double)sy_clamp(bytes / (256 * SY_KIB), 1, storage->runtime->threads);
+        /* A thread takes parts of half a megabyte or more. */
+        double threads = (double)sy_clamp(bytes / (512 * SY_KIB), 1, storage->runtime->threads);
         rate = 1 / (1 / rate + 1 / (threads * STAGING_RATE_A_THREAD));
     }
     return bytes ? gpu->speeds.transfer_seconds + (double)bytes / rate : 0;
@@ -173,10 +175,16 @@ void sy_history_record(sy_history *history, const sy_device *device, double seco
     bool lower = timing->runs == 0 || seconds < timing->seconds;
     timing->seconds = lower ? seconds : timing->seconds + (seconds - timing->seconds) / 16;
     timing->runs += timing->runs < TRUSTED_RUNS;
+    for (struct sy_timing *other = history->on;
+         other < history->on + atomic_load(&device->runtime->device_count); other++) {
+        other->unused_seconds = other == timing ? 0 : other->unused_seconds + seconds;
+        if (other->runs == TRUSTED_RUNS && other->unused_seconds > PATIENCE * other->seconds)
+            other->runs--;
+    }
 }
 
 void sy_history_rule_out(sy_history *history, const sy_device *device) {
-    history->on[device->index] = (struct sy_timing){INFINITY, TRUSTED_RUNS};
+    history->on[device->index] = (struct sy_timing){.seconds = INFINITY, .runs = TRUSTED_RUNS};
 }
 
 uint64_t sy_history_key(const sy_operation *operation) {

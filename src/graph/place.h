@@ -19,6 +19,7 @@ typedef struct sy_history {
     int host_runs_left;     /* before the host, which is best by far, is questioned again */
     struct sy_timing {
         double seconds;
+        double unused_seconds; /* of work done elsewhere since it was last measured */
         int runs;
     } on[SY_MAX_DEVICES];
 } sy_history;
