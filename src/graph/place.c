@@ -10,14 +10,14 @@
 
 enum {
     UNQUESTIONED_RUNS = 64,
-    TRUSTED_RUNS = 3 /* the first run on a device pays for page faults and lazy loading */
+    TRUSTED_RUNS = 3 /* the first run on a device pays for page faults and for waking threads */
 };
 
 /* Once the device in use has been measured, the others' estimates count for this much, so that a
  * device which may be faster is tried. */
 static const double OPTIMISM = 0.5;
 /* An unlucky measurement is taken again after work elsewhere of this many times its length. */
-static const double PATIENCE = 40;
+static const double PATIENCE = 50 * TRUSTED_RUNS;
 static const double STAGING_RATE_A_THREAD = 8e9; /* bytes a second through the pinned ring */
 
 typedef struct offer {
@@ -173,13 +173,14 @@ sy_device *sy_place(const sy_workload *workload, sy_history *history) {
 void sy_history_record(sy_history *history, const sy_device *device, double seconds) {
     struct sy_timing *timing = &history->on[device->index];
     bool lower = timing->runs == 0 || seconds < timing->seconds;
-    timing->seconds = lower ? seconds : timing->seconds + (seconds - timing->seconds) / 16;
+    double rise = fmin(seconds - timing->seconds, timing->seconds) / 16;
+    timing->seconds = lower ? seconds : timing->seconds + rise;
     timing->runs += timing->runs < TRUSTED_RUNS;
     for (struct sy_timing *other = history->on;
          other < history->on + atomic_load(&device->runtime->device_count); other++) {
         other->unused_seconds = other == timing ? 0 : other->unused_seconds + seconds;
         if (other->runs == TRUSTED_RUNS && other->unused_seconds > PATIENCE * other->seconds)
-            other->runs--;
+            other->runs = 0;
     }
 }
 
