@@ -122,14 +122,18 @@ CUresult cuMemHostUnregister(void *p) {
     return fake_leave(forget(p));
 }
 
-CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr ptr) {
+/* NOLINTNEXTLINE(readability-non-const-parameter): the signature is CUDA's */
+CUresult cuPointerGetAttributes(unsigned numAttributes, CUpointer_attribute *attributes,
+                                void **data, CUdeviceptr ptr) {
     fake_enter();
     const allocation *found = *find(fake_pointer(ptr));
-    if (found && attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
-        *(int *)data = found->context ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
-    else if (found)
-        *(int *)data = found->context ? found->context->ordinal : 0;
-    return fake_leave(found ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE);
+    for (unsigned i = 0; i < numAttributes; i++) {
+        if (found && attributes[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
+            *(int *)data[i] = found->context ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
+        else
+            *(int *)data[i] = found && found->context ? found->context->ordinal : 0;
+    }
+    return fake_leave(CUDA_SUCCESS);
 }
 
 CUresult cuInit(unsigned Flags) {

@@ -14,7 +14,7 @@
     X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease)                   \
     X(cuCtxPushCurrent) X(cuCtxPopCurrent)                                                         \
     X(cuMemAlloc) X(cuMemFree) X(cuMemHostRegister) X(cuMemHostUnregister)                         \
-    X(cuPointerGetAttribute) X(cuMemcpyAsync)                                                      \
+    X(cuPointerGetAttributes) X(cuMemcpyAsync)                                                     \
     X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamWaitEvent) X(cuStreamQuery)                     \
     X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery) X(cuEventSynchronize)      \
     X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuFuncSetAttribute)             \

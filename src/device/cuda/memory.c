@@ -84,7 +84,8 @@ sy_status sy_cuda_walk(sy_device *device, void *stream, const sy_walk *walk) {
     return sy_cuda_launch(device, stream, tiles ? &walk_tiles : &walk_items, grid, &arranged);
 }
 
-/* Whether both ends of a range have an attribute of the given value. */
+/* Whether both ends of a range have an attribute of the given value. The plural call, unlike the
+ * singular, does not treat foreign memory as an error, which CUDA's tools would report. */
 static bool ends_have(sy_device *device, const char *data, size_t bytes,
                       CUpointer_attribute attribute, int value) {
     bool have = true;
@@ -92,7 +93,8 @@ static bool ends_have(sy_device *device, const char *data, size_t bytes,
     for (size_t end = 0; end < 2; end++) {
         int found = 0;
         CUdeviceptr address = (CUdeviceptr)(data + end * (bytes - 1));
-        have &= sy_cuda.cuPointerGetAttribute(&found, attribute, address) == CUDA_SUCCESS &&
+        have &= sy_cuda.cuPointerGetAttributes(1, &attribute, (void *[]){&found}, address) ==
+                    CUDA_SUCCESS &&
                 found == value;
     }
     sy_cuda_leave(SY_OK);
