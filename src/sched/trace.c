@@ -23,7 +23,7 @@ typedef struct lane {
     sy_arena texts;
     SY_LIST(span) spans;
     double busy_seconds;
-    struct lane *next;
+    _Atomic(struct lane *) next; /* in the order of their names, which is how they are shown */
 } lane;
 
 struct sy_trace {
@@ -76,8 +76,11 @@ static lane *lane_of(sy_trace *trace, const char *name) {
             snprintf(found->name, sizeof found->name, "%s", name);
         else
             pthread_getname_np(pthread_self(), found->name, sizeof found->name);
-        found->next = atomic_load(&trace->lanes);
-        atomic_store(&trace->lanes, found);
+        _Atomic(lane *) *link = &trace->lanes;
+        while (*link && strverscmp((*link)->name, found->name) <= 0)
+            link = &(*link)->next;
+        found->next = *link;
+        *link = found;
     }
     sy_lock_give(&trace->lock);
     return found;
