@@ -222,7 +222,7 @@ static sy_job hand_over(sy_sprint *sprint, uint64_t position) {
 
 static void sprint(pipeline *line, sy_seat *seat) {
     const sy_stage *stages = line->stages;
-    sy_sprint_begin(&line->sprint, line->runtime->sched, &line->group, 0);
+    sy_sprint_begin(&line->sprint, line->runtime->sched, &line->group);
     slot *own = line->slots, *previous = own;
     int64_t number = 0;
     uint64_t position = 0;

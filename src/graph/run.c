@@ -116,11 +116,8 @@ void sy_run_resume(sy_run *run, uint32_t node, sy_status status, sy_seat *seat) 
         if (next == SY_NONE && sinks > 0 && sy_seat_take_back(seat, &run->node_work, &offered))
             next = (uint32_t)offered.index;
     }
-    if (sinks > 0 && atomic_fetch_sub(&run->sinks_left, sinks) == sinks) {
-        if (run->spread_seconds < 0)
-            run->spread_seconds += sy_now();
+    if (sinks > 0 && atomic_fetch_sub(&run->sinks_left, sinks) == sinks)
         run->finish(run, seat);
-    }
 }
 
 static void run_node(const sy_job *job, sy_seat *seat) {
@@ -216,9 +213,7 @@ static void sprint(sy_run *run, sy_seat *seat) {
     const sy_dag *dag = run->dag;
     sy_context context = {.run = run, .seat = seat, .is_sprinting = true};
     sy_seat_set_lineage(seat, run->lineage);
-    sy_sprint_begin(&run->sprint, run->runtime->sched, run->group,
-                    run->spread_seconds / dag->count);
-    run->spread_seconds = 0;
+    sy_sprint_begin(&run->sprint, run->runtime->sched, run->group);
     uint32_t position = 0, count = dag->count;
     for (uint64_t leg = 0, end = 0;
          position == end && position < count && (leg = sy_sprint_leg(&run->sprint, position));) {
@@ -248,7 +243,6 @@ sy_status sy_run_prepare(sy_run *run) {
     run->ready_work.run = run_range;
     run->sprint.hand_over = hand_over;
     run->is_armed = false;
-    run->spread_seconds = 0;
     run->patience = run->spread_starts = 0;
     /* A run that never spreads never touches this memory. */
     SY_TRY(sy_resize(&run->ready, 2 * count + 1, sizeof *run->ready));
@@ -273,8 +267,7 @@ void sy_run_start(sy_run *run, sy_seat *seat) {
     } else if (may_sprint) {
         sprint(run, seat);
     } else {
-        if (run->spread_starts > 0 && --run->spread_starts == 0)
-            run->spread_seconds = -sy_now();
+        run->spread_starts -= run->spread_starts > 0;
         if (!run->is_armed)
             arm(run, 0, 0);
         atomic_init(&run->sinks_left, run->sink_count);

@@ -28,7 +28,6 @@ typedef struct sy_run {
     uint32_t ready_count, sink_count;
     bool is_armed;               /* whether the counters and ready are those of a fresh start */
     int spread_starts, patience; /* runs left before the next sprint, and how many there were */
-    double spread_seconds;       /* of the run before a sprint; while it lasts, minus its start */
     double *seconds;             /* each node's, when tracing */
 
     sy_sprint sprint;

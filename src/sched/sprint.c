@@ -1,8 +1,6 @@
 /* Timing a sprint, and handing it over. */
 #include "sched/sprint.h"
 
-#include <math.h>
-
 enum {
     SPRINTING,
     STOPPING, /* a rescuer is reading the position and readying the work */
@@ -15,12 +13,9 @@ enum {
 
 static const double STUCK_SECONDS = 50e-6;
 
-/* Below the least a step, on top of a fixed cost, threads lose more than they gain. Up to the most,
- * a step may only be waiting for data that other cores had last. */
-static const double LEAST_STEP_SECONDS = 50e-9, MOST_STEP_SECONDS = 250e-9;
-
-static double allowance(const sy_sprint *sprint, uint64_t steps) {
-    return 3e-6 + sprint->step_seconds * (double)steps;
+/* Below this much a step, on top of a fixed cost, threads lose more than they gain. */
+static double allowance(uint64_t steps) {
+    return 3e-6 + 50e-9 * (double)steps;
 }
 
 /* Polled by idle workers, one at a time. */
@@ -32,7 +27,7 @@ static bool is_stuck(sy_watch *watch) {
         return false;
     sprint->by_watch =
         (struct sy_sighting){atomic_load_explicit(&sprint->position, memory_order_relaxed), now};
-    return now - last.time > 8 * allowance(sprint, sprint->by_watch.position - last.position);
+    return now - last.time > 8 * allowance(sprint->by_watch.position - last.position);
 }
 
 /* Once the pace is stored, the work may be gone unless there is a job left of it. */
@@ -51,7 +46,7 @@ static void rescue(const sy_job *job, sy_seat *seat) {
     hand_over(sprint, atomic_load(&sprint->position), seat);
 }
 
-void sy_sprint_begin(sy_sprint *sprint, sy_sched *sched, sy_group *group, double shared_seconds) {
+void sy_sprint_begin(sy_sprint *sprint, sy_sched *sched, sy_group *group) {
     atomic_store_explicit(&sprint->pace, SPRINTING, memory_order_relaxed);
     atomic_store_explicit(&sprint->position, 0, memory_order_relaxed);
     sprint->sched = sy_sched_threads(sched) > 1 ? sched : NULL;
@@ -59,7 +54,6 @@ void sy_sprint_begin(sy_sprint *sprint, sy_sched *sched, sy_group *group, double
         return;
     sprint->rescue.run = rescue;
     sprint->was_slow = false;
-    sprint->step_seconds = fmin(fmax(shared_seconds, LEAST_STEP_SECONDS), MOST_STEP_SECONDS);
     sprint->by_sprinter = sprint->by_watch = (struct sy_sighting){0, sy_now()};
     sprint->watch = (sy_watch){.ready = is_stuck, .job = {group, &sprint->rescue}};
     sy_sched_watch(sched, &sprint->watch);
@@ -70,8 +64,7 @@ uint64_t sy_sprint_leg(sy_sprint *sprint, uint64_t position) {
         return sprint->sched ? 1 : UINT32_MAX;
     struct sy_sighting last = sprint->by_sprinter;
     sprint->by_sprinter = (struct sy_sighting){position, sy_now()};
-    bool is_slow =
-        sprint->by_sprinter.time - last.time > allowance(sprint, position - last.position);
+    bool is_slow = sprint->by_sprinter.time - last.time > allowance(position - last.position);
     /* Once it has run for a while, one slow leg may be an interrupt; a short one tells. */
     bool is_doubtful = is_slow && !sprint->was_slow && position > LONGEST_LEG / 4;
     sprint->was_slow = is_slow;

@@ -24,13 +24,11 @@ typedef struct sy_sprint {
         uint64_t position;
         double time;
     } by_sprinter, by_watch;
-    double step_seconds; /* the slowest pace that is kept to one thread */
     bool was_slow;
 } sy_sprint;
 
-/* With other threads, this needs sy_barrier_everywhere. shared_seconds is what a step last took
- * with all threads at work, or 0. */
-void sy_sprint_begin(sy_sprint *sprint, sy_sched *sched, sy_group *group, double shared_seconds);
+/* With other threads, this needs sy_barrier_everywhere. */
+void sy_sprint_begin(sy_sprint *sprint, sy_sched *sched, sy_group *group);
 
 /* Called before each step; false means that the sprint must stop instead. */
 SY_INLINE bool sy_sprint_reach(sy_sprint *sprint, uint64_t position) {
