@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(Systole VERSION 0.1.0 LANGUAGES C)
 
 set(SYSTOLE_CUDA AUTO CACHE STRING "Build the CUDA backend: ON, OFF, or AUTO if the toolkit is found")
+set(SYSTOLE_OPENCL AUTO CACHE STRING "Build the OpenCL backend: ON, OFF, or AUTO if its headers are found")
 option(SYSTOLE_TESTS "Build the tests, which need cmocka" ${PROJECT_IS_TOP_LEVEL})
 option(SYSTOLE_BENCHMARKS "Build the benchmarks, against the peers that are found" OFF)
 option(SYSTOLE_WERROR "Treat warnings as errors" OFF)
@@ -21,7 +22,9 @@ set(warnings -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wstri
 add_compile_options("$<$<COMPILE_LANGUAGE:C>:${warnings}>")
 
 find_package(Threads REQUIRED)
+include(cmake/Embed.cmake)
 include(cmake/Cuda.cmake)
+include(cmake/OpenCL.cmake)
 
 add_subdirectory(src)
 add_subdirectory(cli)

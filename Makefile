@@ -1,10 +1,10 @@
 # A front for CMake that also installs what it needs. INSTALL=no only lists what is missing.
 BUILD ?= build
-BENCH ?= matmul tasks
+BENCH ?= matmul tasks launch
 INSTALL ?= yes
 JOBS ?= $(shell nproc)
 
-NEED = INSTALL=$(INSTALL) scripts/need.sh gcc libc6-dev cmake libxxhash-dev
+NEED = INSTALL=$(INSTALL) scripts/need.sh gcc libc6-dev cmake libxxhash-dev opencl-c-headers
 COMPILE = cmake -S . -B $(BUILD) --log-level=NOTICE $(CMAKE_FLAGS) $(1) && cmake --build $(BUILD) -j $(JOBS)
 MAKEFLAGS += --no-print-directory
 
@@ -23,12 +23,12 @@ run:
 	@printf '\nThe graph of one product is drawn in %s\n' $(BUILD)/matmul.png
 
 test:
-	@$(NEED) libcmocka-dev python3-numpy
+	@$(NEED) libcmocka-dev python3-numpy pocl-opencl-icd
 	@$(call COMPILE,-DSYSTOLE_TESTS=ON)
 	@scripts/test.sh $(BUILD) -j $(JOBS)
 
 bench:
-	@$(NEED) g++
+	@$(NEED) g++ libclblast-dev ocl-icd-opencl-dev
 	@INSTALL=$(INSTALL) scripts/peers.sh $(BUILD)/peers
 	@$(call COMPILE,-DSYSTOLE_TESTS=OFF -DSYSTOLE_BENCHMARKS=ON -DCMAKE_PREFIX_PATH=$(abspath $(BUILD))/peers) \
 		--target $(addprefix bench_,$(BENCH))

@@ -25,16 +25,22 @@ target_link_libraries(bench_matmul PRIVATE bench_harness ${DNNL_LIBRARY} ${OPENB
 target_link_directories(bench_matmul PRIVATE ${peer_libraries})
 set_source_files_properties(peers/eigen.cpp PROPERTIES COMPILE_OPTIONS "-fopenmp;${BENCH_NATIVE_FLAGS}")
 
-if(SYSTOLE_WITH_CUDA)
+# Adds a peer that is written in CUDA.
+function(add_cuda_peer target name)
     add_custom_command(
-        OUTPUT tutorial.o
-        COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -O3 -c -gencode=arch=compute_90,code=sm_90
-                "-gencode=arch=compute_80,code=[sm_80,compute_80]" -o tutorial.o
-                ${CMAKE_CURRENT_SOURCE_DIR}/peers/tutorial.cu
-        DEPENDS peers/tutorial.cu VERBATIM)
-    target_sources(bench_matmul PRIVATE matmul_gpu.c tutorial.o)
-    target_compile_definitions(bench_matmul PRIVATE BENCH_WITH_CUDA)
-    target_link_libraries(bench_matmul PRIVATE CUDA::cudart_static)
+        OUTPUT ${name}.o
+        COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -O3 -c --extended-lambda -gencode=arch=compute_90,code=sm_90
+                "-gencode=arch=compute_80,code=[sm_80,compute_80]" -o ${name}.o
+                ${CMAKE_CURRENT_SOURCE_DIR}/peers/${name}.cu
+        DEPENDS peers/${name}.cu VERBATIM)
+    target_sources(${target} PRIVATE ${name}.o)
+    target_compile_definitions(${target} PRIVATE BENCH_WITH_CUDA)
+    target_link_libraries(${target} PRIVATE CUDA::cudart_static stdc++)
+endfunction()
+
+if(SYSTOLE_WITH_CUDA)
+    add_cuda_peer(bench_matmul tutorial)
+    target_sources(bench_matmul PRIVATE matmul_gpu.c)
 endif()
 
 find_path(TBB_INCLUDE_DIR tbb/flow_graph.h REQUIRED)
@@ -54,4 +60,20 @@ if(TASKFLOW_INCLUDE_DIR)
     target_compile_definitions(bench_tasks PRIVATE BENCH_WITH_TASKFLOW)
 else()
     message(NOTICE "Taskflow 4 was not found, so the tasks benchmark leaves it out.")
+endif()
+
+add_executable(bench_launch launch.c launch_loops.c peers/loops.c)
+add_dependencies(bench_launch conjugate_gradient)
+target_link_libraries(bench_launch PRIVATE bench_harness ${gomp} m)
+set_source_files_properties(launch.c launch_loops.c PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(peers/loops.c PROPERTIES COMPILE_OPTIONS "-O3;-fopenmp;${BENCH_NATIVE_FLAGS}")
+if(SYSTOLE_WITH_CUDA)
+    add_cuda_peer(bench_launch loops)
+endif()
+if(SYSTOLE_WITH_OPENCL)
+    find_library(CLBLAST_LIBRARY clblast REQUIRED)
+    find_package(OpenCL REQUIRED)
+    target_sources(bench_launch PRIVATE launch_clblast.c peers/opencl.c)
+    target_compile_definitions(bench_launch PRIVATE BENCH_WITH_OPENCL)
+    target_link_libraries(bench_launch PRIVATE ${CLBLAST_LIBRARY} OpenCL::OpenCL)
 endif()

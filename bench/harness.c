@@ -5,6 +5,7 @@
 #include <regex.h>
 #include <spawn.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -47,7 +48,7 @@ void bench_begin(int argc, char **argv) {
     setvbuf(stdout, NULL, _IOLBF, 0);
     setvbuf(csv, NULL, _IOLBF, 0);
     fputs("case,device,threads,peer,seconds,peer_seconds,ratio\n", csv);
-    printf("%-34s %-7s %7s  %-10s %12s %12s %7s\n", "case", "device", "threads", "peer",
+    printf("%-34s %-8s %7s  %-10s %12s %12s %7s\n", "case", "device", "threads", "peer",
            "Systole, us", "peer, us", "ratio");
 }
 
@@ -62,12 +63,20 @@ bool bench_wants(const char *name, const char *device) {
     return regexec(&pattern, line, 0, NULL, 0) == 0;
 }
 
+int bench_cuda_devices(sy_runtime *runtime) {
+    int count = 0;
+    for (sy_device_info info; sy_device_describe(runtime, count + 1, &info) == SY_OK &&
+                              strncmp(info.name, "cuda", 4) == 0;)
+        count++;
+    return count;
+}
+
 static int compare(const void *first, const void *second) {
     double a = *(const double *)first, b = *(const double *)second;
     return (a > b) - (a < b);
 }
 
-static double median(double *samples, size_t count) {
+double bench_median(double *samples, size_t count) {
     qsort(samples, count, sizeof *samples, compare);
     return samples[(count - 1) / 2];
 }
@@ -86,7 +95,7 @@ double bench_time(void (*run)(void *arg), void *arg, double budget) {
         else
             samples[count++] = seconds / calls;
     }
-    return median(samples, count);
+    return bench_median(samples, count);
 }
 
 /* Waits until the last contestant's threads have stopped spinning. */
@@ -105,7 +114,7 @@ void bench_compare(const char *name, const char *device, int threads,
     int count = 0;
     for (; contestants[count].name; count++)
         if (contestants[count].check && !contestants[count].check(&contestants[count])) {
-            printf("%-34s %-7s WRONG RESULT from %s\n", name, device, contestants[count].name);
+            printf("%-34s %-8s WRONG RESULT from %s\n", name, device, contestants[count].name);
             wrong_results++;
             return;
         }
@@ -117,14 +126,14 @@ void bench_compare(const char *name, const char *device, int threads,
                                             : bench_time(next->run, next->arg, TURN_SECONDS);
         }
 
-    double seconds = median(times[0], ROUNDS), best = 0;
+    double seconds = bench_median(times[0], ROUNDS), best = 0;
     const char *peer = "none";
     for (int i = 1; i < count; i++)
-        if (i == 1 || median(times[i], ROUNDS) < best) {
-            best = median(times[i], ROUNDS);
+        if (i == 1 || bench_median(times[i], ROUNDS) < best) {
+            best = bench_median(times[i], ROUNDS);
             peer = contestants[i].name;
         }
-    printf("%-34s %-7s %7d  %-10s %12.3f %12.3f %7.2f\n", name, device, threads, peer,
+    printf("%-34s %-8s %7d  %-10s %12.3f %12.3f %7.2f\n", name, device, threads, peer,
            seconds * 1e6, best * 1e6, best / seconds);
     fprintf(csv, "%s,%s,%d,%s,%.6g,%.6g,%.4g\n", name, device, threads, peer, seconds, best,
             best / seconds);
@@ -146,8 +155,10 @@ child child_start(const char *const *words) {
     return process;
 }
 
-void child_end(child *process) {
+bool child_end(child *process) {
     fclose(process->input);
     fclose(process->output);
-    waitpid(process->id, NULL, 0);
+    int status = -1;
+    waitpid(process->id, &status, 0);
+    return status == 0;
 }

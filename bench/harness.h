@@ -30,6 +30,10 @@ void bench_compare(const char *name, const char *device, int threads,
 /* The median time of one call, over about budget seconds. */
 double bench_time(void (*run)(void *arg), void *arg, double budget);
 double bench_now(void);
+double bench_median(double *samples, size_t count);
+
+/* They have the indices from 1. */
+int bench_cuda_devices(sy_runtime *runtime);
 
 /* Another program, with pipes to its standard input and from its standard output. */
 typedef struct child {
@@ -38,7 +42,7 @@ typedef struct child {
 } child;
 
 child child_start(const char *const *words);
-void child_end(child *process);
+bool child_end(child *process); /* whether it succeeded */
 
 /* Ends the program if a call failed. */
 void bench_require(sy_status status);

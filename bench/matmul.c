@@ -49,7 +49,7 @@ static void compare_cold(sy_runtime *runtime, sy_type type, int64_t n) {
         name, "auto", sy_runtime_threads(runtime),
         (contestant[]){{"auto", .arg = &(cold_run){"auto", type, n}, .measure = measure_cold},
                        {"cpu", .arg = &(cold_run){"cpu", type, n}, .measure = measure_cold},
-                       {sy_device_count(runtime) > 1 ? "cuda:0" : NULL,
+                       {bench_cuda_devices(runtime) ? "cuda:0" : NULL,
                         .arg = &(cold_run){"cuda", type, n}, .measure = measure_cold},
                        {0}});
 }
@@ -61,7 +61,7 @@ static void compare_series(sy_runtime *runtime, sy_type type, int64_t n, bool re
     if (!bench_wants(name, "auto"))
         return;
     static const char *const devices[] = {"auto", "cpu", "cuda:0"};
-    int count = sy_device_count(runtime) > 1 ? 3 : 2;
+    int count = bench_cuda_devices(runtime) ? 3 : 2;
     operands x = operands_make(runtime, type, n, n, n, 32, 0);
     entry entries[3];
     contestant contestants[4] = {{0}};
@@ -85,7 +85,7 @@ int main(int argc, char **argv) {
     bench_require(sy_runtime_create(NULL, &runtime));
     compare_on_cpu(runtime);
 #ifdef BENCH_WITH_CUDA
-    for (int index = 1; index < sy_device_count(runtime); index++)
+    for (int index = 1; index <= bench_cuda_devices(runtime); index++)
         compare_on_gpu(runtime, index);
 #endif
     for (sy_type type = SY_I32; type <= SY_F32; type += SY_F32 - SY_I32) {
@@ -93,7 +93,7 @@ int main(int argc, char **argv) {
             compare_series(runtime, type, series_sizes[i], false);
         compare_series(runtime, type, 1000, true);
         /* Without a GPU there is no choice for a large product to show. */
-        for (size_t i = 0; i < (sy_device_count(runtime) > 1 ? LENGTH(cold_sizes) : 1); i++)
+        for (size_t i = 0; i < (bench_cuda_devices(runtime) ? LENGTH(cold_sizes) : 1); i++)
             compare_cold(runtime, type, cold_sizes[i]);
     }
     sy_runtime_destroy(runtime);

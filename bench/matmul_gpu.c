@@ -33,19 +33,6 @@ static void run_tutorial(void *arg) {
                       (int)views[2].shape[0]);
 }
 
-static void run_and_download(void *arg) {
-    entry *own = arg;
-    sy_queue *queue = sy_queue_create(own->x->runtime, "cpu");
-    entry_run(own);
-    sy_copy(queue, own->arrays[2], own->x->wraps[2]);
-    bench_require(sy_queue_wait(queue));
-    sy_queue_destroy(queue);
-}
-
-static bool check_resident(const contestant *self) {
-    return operands_check(&(contestant){"", run_and_download, self->arg});
-}
-
 /* Wraps of device memory may change between runs, so every run pays for its packing. */
 static void compare_resident(const gpu *on, sy_type type, int64_t n, bool recorded) {
     char name[64];
@@ -67,7 +54,7 @@ static void compare_resident(const gpu *on, sy_type type, int64_t n, bool record
     bench_require(sy_queue_wait(queue));
     entry own = entry_make(&x, arrays, on->info.name, recorded);
     bench_compare(name, on->info.name, sy_runtime_threads(on->runtime),
-                  (contestant[]){{"Systole", entry_run, &own, check_resident},
+                  (contestant[]){{"Systole", entry_run, &own, entry_check_resident},
                                  {on->has_cupy ? "CuPy" : NULL, .arg = &(call){&x, on},
                                   .measure = measure_cupy},
                                  {0}});

@@ -61,6 +61,19 @@ void entry_run(void *arg) {
     bench_require(own->graph ? sy_graph_run(own->graph) : sy_queue_wait(own->queue));
 }
 
+static void run_and_download(void *arg) {
+    entry *own = arg;
+    sy_queue *queue = sy_queue_create(own->x->runtime, "cpu");
+    entry_run(own);
+    sy_copy(queue, own->arrays[2], own->x->wraps[2]);
+    bench_require(sy_queue_wait(queue));
+    sy_queue_destroy(queue);
+}
+
+bool entry_check_resident(const contestant *self) {
+    return operands_check(&(contestant){"", run_and_download, self->arg});
+}
+
 void entry_free(entry *own) {
     sy_queue_destroy(own->queue);
     sy_graph_destroy(own->graph);

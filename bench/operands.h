@@ -28,6 +28,8 @@ typedef struct entry {
 /* arrays may be NULL for the operands' wraps. */
 entry entry_make(operands *x, sy_array *const *arrays, const char *device, bool recorded);
 void entry_run(void *arg);
+/* The check for an entry whose arrays are not the wraps. */
+bool entry_check_resident(const contestant *self);
 void entry_free(entry *own);
 
 #endif

@@ -48,10 +48,12 @@ int main(int argc, char **argv) {
     bench_require(sy_runtime_create(&(sy_runtime_desc){.threads = 1}, &alone));
     bench_require(sy_runtime_create(NULL, &runtime));
     sy_device_info devices[MOST_DEVICES] = {0};
-    int count = sy_device_count(runtime);
-    for (int i = 0; i < count; i++) {
-        bench_require(sy_device_describe(runtime, i, &devices[i]));
-        printf("%-7s %s (%s)\n", devices[i].name, devices[i].model, devices[i].tier);
+    int count = 0;
+    for (int i = 0; i < sy_device_count(runtime); i++) {
+        sy_device_info *device = &devices[count];
+        bench_require(sy_device_describe(runtime, i, device));
+        printf("%-9s %s (%s)\n", device->name, device->model, device->tier);
+        count += i == 0 || device->is_gpu;
     }
 
     printf("\nn x n int32 products, in milliseconds, each one checked\n\n%5s %12s %12s %4d threads",

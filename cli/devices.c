@@ -11,8 +11,8 @@ static void print_json(const sy_device_info *device, int index) {
 }
 
 static void print_line(const sy_device_info *device, int index) {
-    printf("%-8s%s: %d %s%s, %.1f GiB, %s\n", device->name, device->model, device->units,
-           index ? "multiprocessor" : "thread", device->units == 1 ? "" : "s",
+    printf("%-10s%s: %d %s%s, %.1f GiB, %s\n", device->name, device->model, device->units,
+           index ? "compute unit" : "thread", device->units == 1 ? "" : "s",
            (double)device->memory / (1 << 30), device->tier);
 }
 
@@ -29,8 +29,9 @@ static int run(sy_runtime *runtime, const options *given) {
     }
     if (given->json)
         puts("]}");
-    else if (count == 1 && !sy_queue_create(runtime, "cuda"))
-        printf("(%s)\n", reason_of_failure());
+    for (int i = 0; i < 2 && !given->json && count == 1; i++)
+        if (!sy_queue_create(runtime, i ? "opencl" : "cuda"))
+            printf("(%s)\n", reason_of_failure());
     return 0;
 }
 

@@ -28,10 +28,11 @@ static const struct option all_options[] = {{"threads", required_argument, NULL,
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
 
-static const char job_help[] = "  --device D      auto (the default), cpu, cuda or cuda:N\n"
-                               "  --dot FILE      draw the job's graph, for Graphviz\n"
-                               "  --trace FILE    write a timeline, for Perfetto\n"
-                               "  --repeat N      run it N times, and give the median time\n";
+static const char job_help[] =
+    "  --device D      auto (the default), cpu, cuda, cuda:N, opencl or opencl:N\n"
+    "  --dot FILE      draw the job's graph, for Graphviz\n"
+    "  --trace FILE    write a timeline, for Perfetto\n"
+    "  --repeat N      run it N times, and give the median time\n";
 static const char all_help[] = "  --threads N     threads to use; by default, all CPUs\n"
                                "  --json          print one JSON object\n";
 

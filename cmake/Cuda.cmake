@@ -32,7 +32,5 @@ function(systole_embed_kernels target source)
         DEPENDS ${source}
         DEPFILE ${image}.d
         COMMAND_EXPAND_LISTS VERBATIM)
-    configure_file(${PROJECT_SOURCE_DIR}/cmake/image.c.in ${name}_image.c @ONLY)
-    set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/${name}_image.c PROPERTIES OBJECT_DEPENDS ${image})
-    target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${name}_image.c)
+    systole_embed(${target} sy_image_${name} ${image})
 endfunction()

@@ -63,7 +63,9 @@ int main(int argc, char **argv) {
 
     sy_runtime *runtime = NULL;
     sy_runtime_create(NULL, &runtime);
-    const char *device = sy_device_count(runtime) > 1 ? "cuda" : "cpu";
+    sy_device_info second = {0};
+    sy_device_describe(runtime, 1, &second);
+    const char *device = second.is_gpu ? second.name : "cpu";
     sy_array *gauss = wrap(runtime, "gauss", kernel, true);
     for (struct slot *slot = slots; slot < slots + SLOTS; slot++) {
         slot->input = wrap(runtime, "frame", slot->raw, false);

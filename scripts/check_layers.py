@@ -17,15 +17,15 @@ def includes(folder: str) -> Iterator[tuple[Path, Path]]:
                 yield path, Path(name)
 
 
-def is_for_cuda(path: Path) -> bool:
-    return "cuda" in path.parts
+def backends_of(path: Path) -> set[str]:
+    return {"cuda", "opencl"}.intersection(path.parts)
 
 
 def faults() -> Iterator[str]:
     for path, header in includes("src"):
         if header.parts[0] not in LAYERS[: LAYERS.index(path.parts[1]) + 1]:
             yield f"{path} includes {header}, which is not in its layer or below"
-        elif is_for_cuda(header) and not is_for_cuda(path):
+        elif backends_of(header) - backends_of(path):
             yield f"{path} includes {header}, which is for one backend"
     for folder in "include", "cli", "examples", "bench":
         for path, header in includes(folder):

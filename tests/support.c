@@ -11,7 +11,8 @@ enum {
 
 sy_runtime *runtime;
 sy_queue *queue;
-bool on_gpu, on_fake_gpu;
+bool on_gpu, on_cuda, on_fake_gpu, on_emulated_gpu;
+char device_name[16];
 
 static struct {
     void (*destroy)(void *);
@@ -48,6 +49,8 @@ void begin_program(const char *filter) {
     setenv("SYSTOLE_DEVICE", "cpu", false);
     const char *device = getenv("SYSTOLE_DEVICE");
     on_gpu = device && strcmp(device, "cpu") != 0;
+    on_cuda = on_gpu && strcmp(device, "cuda") == 0;
+    snprintf(device_name, sizeof device_name, "%s%s", on_gpu ? device : "cpu", on_gpu ? ":0" : "");
     if (sy_runtime_create(&(sy_runtime_desc){.threads = 1}, &anchor) != SY_OK)
         abort();
     atexit(end_program);
@@ -62,6 +65,7 @@ void begin_program(const char *filter) {
     if (tier && strcmp(tier, info.tier) != 0)
         skip_program("the device lacks this tier");
     on_fake_gpu = strncmp(info.model, "Fake", 4) == 0;
+    on_emulated_gpu = on_fake_gpu || (on_gpu && !info.is_gpu);
     runtime = NULL;
     queue = NULL;
 }
@@ -155,8 +159,20 @@ int peek(sy_array *array, int64_t i, int64_t j) {
 
 sy_device_info device_info(void) {
     sy_device_info info;
-    OK(sy_device_describe(runtime, on_gpu, &info));
+    int index = 0;
+    do
+        OK(sy_device_describe(runtime, index++, &info));
+    while (strcmp(info.name, device_name) != 0);
     return info;
+}
+
+void compile_for_cuda(sy_kernel *const *kernels) {
+    for (; *kernels; kernels++) {
+        sy_status status = sy_kernel_check(*kernels, "cuda");
+        if (status == SY_UNAVAILABLE)
+            skip();
+        OK(status);
+    }
 }
 
 uint64_t random_bits(void) {

@@ -22,7 +22,10 @@
 extern sy_runtime *runtime;
 extern sy_queue *queue;
 
-extern bool on_gpu, on_fake_gpu;
+/* The device under test. Here any OpenCL device counts as a GPU. */
+extern bool on_gpu, on_cuda, on_fake_gpu, on_emulated_gpu;
+extern char device_name[16];
+
 #ifdef __SANITIZE_THREAD__
 #define UNDER_SANITIZER true
 #elif defined(__SANITIZE_ADDRESS__)
@@ -32,7 +35,7 @@ extern bool on_gpu, on_fake_gpu;
 #endif
 
 /* Whether large inputs would take too long here. */
-#define IS_SLOW (on_fake_gpu || UNDER_SANITIZER)
+#define IS_SLOW (on_emulated_gpu || UNDER_SANITIZER)
 
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 #define CASE(name) cmocka_unit_test_setup_teardown(name, begin_case, end_case)
@@ -85,8 +88,16 @@ static inline sy_array *owned_ints(const char *name, sy_shape shape) {
 /* An element of an i32 array of rank 1 or 2, through a mapping. */
 int peek(sy_array *array, int64_t i, int64_t j);
 
-/* The device under test. */
 sy_device_info device_info(void);
+
+/* The algorithm for i32 products that packs its operands, where the device has it. */
+static inline const char *limbs_if_there(void) {
+    return on_gpu && !on_cuda ? NULL : "limbs";
+}
+
+/* Checks that kernels compile for CUDA, unless this machine cannot tell. The list ends with NULL.
+ */
+void compile_for_cuda(sy_kernel *const *kernels);
 
 /* Seeded afresh for each case. */
 uint64_t random_bits(void);

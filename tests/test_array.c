@@ -92,7 +92,7 @@ TEST(kept_forms_follow_their_source) {
     enum {
         N = 80
     };
-    sy_matmul_options limbs = {.algorithm = "limbs"};
+    sy_matmul_options limbs = {.algorithm = limbs_if_there()};
     sy_array *a = owned_ints("a", SY_SHAPE(N, N)), *c = owned_ints("c", SY_SHAPE(N, N));
     int *weights = memory((size_t)N * N * sizeof *weights);
     for (int round = 1; round <= 6; round++) {

@@ -15,7 +15,8 @@ from pathlib import Path
 import numpy as np
 
 BUILD = Path(sys.argv.pop(1)).resolve()
-DEVICE = "cpu" if os.environ.get("SYSTOLE_DEVICE", "cpu") == "cpu" else "cuda:0"
+BACKEND = os.environ.get("SYSTOLE_DEVICE", "cpu")
+DEVICE = "cpu" if BACKEND == "cpu" else f"{BACKEND}:0"
 RANDOM = np.random.default_rng(1)
 
 
@@ -192,7 +193,9 @@ class Others(Case):
         }
         products = [lanes[each["tid"]] for each in events if each["name"] == "matmul"]
         self.assertGreaterEqual(products.count("systole"), 3)
-        self.assertEqual(sum(lane.startswith("cuda:0") for lane in products), 3 * (DEVICE != "cpu"))
+        self.assertEqual(
+            sum(lane.startswith(f"{BACKEND}:0") for lane in products), 3 * (DEVICE != "cpu")
+        )
 
     def test_examples(self):
         for name in "wavefront", "cholesky", "recursion":
@@ -201,6 +204,17 @@ class Others(Case):
         self.assertEqual(len(list(self.folder.glob("*.npy"))), 23)
         self.assertLess(np.load(self.folder / "frame-05.npy").max(), 1)
         self.assertEqual(self.succeeds(program="examples/first_graph"), "19 22\n43 50\n")
+
+    @unittest.skipIf("fake_cuda" in os.environ.get("LD_LIBRARY_PATH", ""), "it runs no kernels")
+    def test_kernel_examples(self):
+        self.assertEqual(
+            self.succeeds(program="examples/first_kernel"),
+            f"12 + 24 + 36 + 48 = 120, on {DEVICE}\n",
+        )
+        report = self.succeeds("21", program="examples/conjugate_gradient")
+        self.assertLess(float(report.split()[-1]), 1e-9)
+
+    def test_matmul_by_hand(self):
         self.assertIn(f"on {DEVICE} is right", self.succeeds(program="examples/matmul_by_hand"))
 
 

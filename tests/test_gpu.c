@@ -171,7 +171,7 @@ TEST(auto_leaves_the_gpu_alone_for_small_work) {
     product_try((product){SY_I32, 10, 10, 10});
     product_try((product){SY_F32, 200, 200, 200, .is_recorded = true});
     assert_string_equal(sy_queue_device(queue), "cpu");
-    assert_false(atomic_load(&runtime->searched));
+    assert_false(atomic_load(&runtime->candidates));
 }
 
 TEST(auto_takes_the_gpu_for_large_work_that_fits) {
@@ -300,7 +300,7 @@ TEST(native_work_is_ordered_and_may_be_captured) {
         }
         assert_int_equal(calls, capturable ? 2 : 4);
         FAILS(sy_native(new_queue("auto"), &desc), SY_INVALID,
-              "native: the queue must name its device");
+              "mine: the queue must name its device");
         clean_up();
     }
 }

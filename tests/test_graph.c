@@ -19,7 +19,7 @@ TEST(host_tasks_and_operations_take_turns_on_an_array) {
         OK(sy_graph_run(graph));
         assert_int_equal(results[0], run * run + 1);
     }
-    assert_string_equal(sy_queue_device(recorder), on_gpu ? "cuda:0" : "cpu");
+    assert_string_equal(sy_queue_device(recorder), device_name);
     sy_fill(recorder, y, sy_int(-1));
     OK(sy_graph_run(graph));
     assert_int_equal(results[3], -1);

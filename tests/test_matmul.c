@@ -9,8 +9,8 @@ static const char *random_algorithm(sy_type type) {
     if (one_in(2))
         return NULL;
     if (type == SY_I32 && !one_in(3))
-        return "limbs";
-    return type >= SY_F32 && on_gpu && !one_in(3) ? "cublas" : "direct";
+        return limbs_if_there();
+    return type >= SY_F32 && on_cuda && !one_in(3) ? "cublas" : "direct";
 }
 
 static sy_scalar random_scalar(sy_type type) {
@@ -67,7 +67,7 @@ TEST(shapes_of_several_blocks) {
 
 /* On a GPU these fill several waves, and go in panels. */
 TEST(large_products) {
-    if (on_gpu && !on_fake_gpu)
+    if (on_gpu && !on_emulated_gpu)
         for (int trial = 0; trial < 4; trial++) {
             product p =
                 random_product(random_in(2100, 2400), random_in(2100, 2400), random_in(900, 1300));
@@ -76,7 +76,8 @@ TEST(large_products) {
             product_try(p);
         }
     int64_t m = UNDER_SANITIZER && !on_gpu ? 3000 : 110000;
-    product_try((product){SY_I32, m, 32, 32, .options.algorithm = on_fake_gpu ? NULL : "limbs"});
+    product_try(
+        (product){SY_I32, m, 32, 32, .options.algorithm = on_fake_gpu ? NULL : limbs_if_there()});
     product_try((product){SY_F64, m, 8, 24, .is_recorded = true, .options.beta = sy_int(1)});
     product_try((product){SY_F32, 40, 20, 8, .batch = m / 16, .is_shared = {false, true},
                           .is_pinned = true});
@@ -88,7 +89,7 @@ TEST(each_number_of_limbs) {
     for (size_t a = 0; a < LENGTH(bits); a++)
         for (size_t b = 0; b < LENGTH(bits); b++)
             product_try((product){SY_I32, 35, 67, 70, .bits = {bits[a], bits[b]},
-                                  .options.algorithm = "limbs"});
+                                  .options.algorithm = limbs_if_there()});
     for (int trial = 0; trial < 20; trial++)
         product_try((product){SY_I32, 90, random_in(60, 90), 70,
                               .bits = {16 + (trial % 5 == 1), trial % 5 == 2 ? -16 : 16},
@@ -108,7 +109,7 @@ TEST(one_wide_value_among_millions_keeps_its_limbs) {
         sy_array *one = keep(sy_array_slice(a, SY_SPANS({row, row + 1}, {column, column + 1})));
         OK(sy_fill(queue, a, sy_int(1)));
         OK(sy_fill(queue, one, sy_int(wide)));
-        OK(sy_matmul(queue, a, b, c, &(sy_matmul_options){.algorithm = "limbs"}));
+        OK(sy_matmul(queue, a, b, c, &(sy_matmul_options){.algorithm = limbs_if_there()}));
         sy_view sums;
         OK(sy_array_map(c, SY_READ, &sums));
         assert_int_equal(SY_ELEMENT(int32_t, sums, row, 0), wide + side - 1);
@@ -131,7 +132,7 @@ TEST(extreme_integers_stay_exact_over_a_long_sum) {
             fill_integers(&p.a, values[a]);
             fill_integers(&p.b, values[b]);
             product_check(&p);
-            p.options.algorithm = "limbs";
+            p.options.algorithm = limbs_if_there();
             product_check(&p);
             clean_up();
         }

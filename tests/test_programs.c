@@ -70,7 +70,8 @@ static step random_step(bool may_mix) {
 }
 
 static void submit(sy_queue *to, const step *s) {
-    sy_matmul_options options = {.beta = sy_int(s->value), .algorithm = one_in(4) ? "limbs" : NULL};
+    sy_matmul_options options = {.beta = sy_int(s->value),
+                                 .algorithm = one_in(4) ? limbs_if_there() : NULL};
     if (s->kind == FILL)
         OK(sy_fill(to, s->to.array, sy_int(s->value)));
     else if (s->kind == COPY)
@@ -182,7 +183,7 @@ static void try_program(void) {
 
 TEST(random_programs_match_the_model) {
     devices[1] = "cpu";
-    devices[2] = on_gpu && sy_device_count(runtime) > 2 ? "cuda:1" : NULL;
+    devices[2] = on_fake_gpu ? "cuda:1" : NULL;
     for (int trial = 0; trial < (UNDER_SANITIZER ? 60 : 300); trial++)
         try_program();
 }

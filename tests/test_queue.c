@@ -6,14 +6,14 @@
 TEST(a_named_device_is_used_or_refused) {
     REFUSED(sy_queue_create(runtime, "cuda:99"), "queue_create: cuda:99 is not available");
     REFUSED(sy_queue_create(runtime, "cuda:-1"),
-            "the device is \"cuda:-1\", not auto, cpu, cuda or cuda:N");
+            "the device is \"cuda:-1\", not auto, cpu, cuda, cuda:N, opencl or opencl:N");
     sy_queue *absent = sy_queue_create(runtime, "abacus");
     sy_array *x = owned_ints("x", SY_SHAPE(2));
     FAILS(sy_fill(absent, x, sy_int(1)), SY_INVALID, "abacus");
     FAILS(sy_queue_wait(absent), SY_INVALID, "abacus");
 
     OK(sy_fill(queue, x, sy_int(1)));
-    assert_string_equal(sy_queue_device(queue), on_gpu ? "cuda:0" : "cpu");
+    assert_string_equal(sy_queue_device(queue), device_name);
     assert_non_null(new_queue("CPU"));
 }
 

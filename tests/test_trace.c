@@ -29,7 +29,7 @@ TEST(each_worker_and_stream_has_a_lane_and_names_stay_text) {
     assert_int_equal(count_of(trace, "\"name\":\"say \\u0022hi\\u0022\\u000a\\u005c\""), 3);
     assert_true(strstr(trace, "\"systole 1\"") && strstr(trace, "\"systole 2\"") &&
                 strstr(trace, "\"runs of frame\""));
-    assert_int_equal(count_of(trace, "\"cuda:0 stream") + count_of(trace, "\"cuda:0 downloads\""),
+    assert_int_equal(count_of(trace, ":0 stream") + count_of(trace, ":0 downloads\""),
                      on_gpu ? 2 : 0);
 }
 

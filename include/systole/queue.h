@@ -8,8 +8,9 @@
 typedef struct sy_queue sy_queue;
 
 /* Creates an eager queue, which starts each operation as it is submitted. device is "cpu", "cuda",
- * "cuda:N", or "auto", which chooses for each operation. NULL means SYSTOLE_DEVICE, or else "auto".
- * A device that is named is used or refused, never swapped for another. */
+ * "cuda:N", "opencl", "opencl:N", or "auto", which chooses for each operation. NULL means
+ * SYSTOLE_DEVICE, or else "auto". A device that is named is used or refused, never swapped for
+ * another. */
 SY_API sy_queue *sy_queue_create(sy_runtime *runtime, const char *device);
 
 /* Waits for all that was submitted, and gives wrapped memory back with its results. Returns the

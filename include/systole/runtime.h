@@ -17,10 +17,16 @@ typedef struct sy_runtime_desc {
     /* A file for a timeline of all work, which Perfetto opens. Default: SYSTOLE_TRACE, or else
      * none. */
     const char *trace;
+    /* Makes a kernel that reaches outside an array fail, with the array and the index. It is slow.
+     * SYSTOLE_CHECK_BOUNDS=1 does the same. */
+    bool check_bounds;
+    /* Makes each launch ask the driver for a group size and partition its range, as a measure of
+     * what the cache saves. */
+    bool no_launch_cache;
 } sy_runtime_desc;
 
 typedef struct sy_device_info {
-    char name[16];      /* what a queue is created with: "cpu", "cuda:0" */
+    char name[16];      /* what a queue is created with: "cpu", "cuda:0", "opencl:0" */
     char model[96];     /* the maker's name for it */
     const char *tier;   /* the instructions in use: "avx2", "amx", "hopper", ... */
     size_t memory;      /* bytes in all */
@@ -29,6 +35,8 @@ typedef struct sy_device_info {
     size_t pool_bytes;  /* what it holds for reuse */
     size_t moved_bytes; /* what has been uploaded and downloaded outside device graphs */
     int units;          /* threads, or multiprocessors */
+    bool is_gpu;        /* an OpenCL device may also be the CPU */
+    bool has_f64;       /* whether it computes in double precision */
     bool started;       /* whether its start-up has been paid */
     bool lost;          /* whether it has had a fault, and takes no more work */
 } sy_device_info;
@@ -48,7 +56,8 @@ SY_API int sy_runtime_threads(const sy_runtime *runtime);
 /* Frees pooled memory, packed operands, and device copies of data that is current elsewhere. */
 SY_API void sy_runtime_trim(sy_runtime *runtime);
 
-/* The number of devices; device 0 is the CPU. This loads the GPU drivers. */
+/* The number of devices: the CPU, then those of CUDA, then those of OpenCL. This loads the GPU
+ * drivers. */
 SY_API int sy_device_count(sy_runtime *runtime);
 
 SY_API sy_status sy_device_describe(sy_runtime *runtime, int index, sy_device_info *info);

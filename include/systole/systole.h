@@ -7,12 +7,15 @@
 #include <systole/copy.h>
 #include <systole/future.h>
 #include <systole/graph.h>
+#include <systole/kernel.h>
+#include <systole/launch.h>
 #include <systole/matmul.h>
 #include <systole/native.h>
 #include <systole/npy.h>
 #include <systole/parallel.h>
 #include <systole/pipeline.h>
 #include <systole/queue.h>
+#include <systole/raw.h>
 #include <systole/runtime.h>
 #include <systole/status.h>
 #include <systole/task.h>

@@ -51,7 +51,8 @@ static sy_status move(sy_storage *storage, const sy_box *box, const sy_array *ar
     sy_storage_set_settled(storage, false);
     SY_TRY(sy_storage_allocate(storage, to));
     SY_TRY(sy_storage_pin(storage, device));
-    sy_transfer transfer = {.upload = from == SY_HOST, .pinned = storage->pinned};
+    sy_transfer transfer = {.upload = from == SY_HOST,
+                            .pinned = sy_storage_is_pinned_for(storage, device)};
     if (array) {
         sy_view to_view = sy_array_view(array, to), from_view = sy_array_view(array, from);
         transfer.walk = sy_view_walk(&to_view, &from_view);

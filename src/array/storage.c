@@ -140,7 +140,8 @@ sy_status sy_storage_allocate(sy_storage *storage, int space) {
 }
 
 sy_status sy_storage_pin(sy_storage *storage, sy_device *device) {
-    if (!storage->pinned || storage->pinned_by || storage->frame.bytes == 0)
+    if (!sy_storage_is_pinned_for(storage, device) || storage->pinned_by ||
+        storage->frame.bytes == 0)
         return SY_OK;
     SY_TRY(sy_storage_allocate(storage, SY_HOST));
     SY_TRY(device->backend->pin(device, storage->copies[SY_HOST].data, (size_t)storage->frame.bytes,

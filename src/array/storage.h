@@ -62,6 +62,10 @@ static inline bool sy_storage_is_lent(const sy_storage *storage) {
     return storage->wrapped && !storage->constant;
 }
 
+static inline bool sy_storage_is_pinned_for(const sy_storage *storage, const sy_device *device) {
+    return storage->pinned && device->backend->pin;
+}
+
 static inline bool sy_storage_is_settled(const sy_storage *storage) {
     return atomic_load_explicit(&storage->settled, memory_order_acquire);
 }

@@ -62,3 +62,13 @@ sy_status sy_file_check(const char *path) {
     snprintf(copy, sizeof copy, "%s", path);
     return access(path, W_OK) == 0 || access(dirname(copy), W_OK) == 0 ? SY_OK : fail_writing(path);
 }
+
+void sy_file_make_folders(const char *path, mode_t mode) {
+    char copy[PATH_MAX];
+    snprintf(copy, sizeof copy, "%s", path);
+    for (char *slash = strchr(copy, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(copy, mode);
+        *slash = '/';
+    }
+}

@@ -3,15 +3,14 @@
 #ifndef SY_DEVICE_BACKEND_H
 #define SY_DEVICE_BACKEND_H
 
-#include "base/status.h"
 #include "base/walk.h"
-
-typedef struct sy_device sy_device;
+#include "device/compiler.h"
 
 /* Indexes each operation's table of implementations. */
 typedef enum sy_backend_id {
     SY_BACKEND_CPU,
     SY_BACKEND_CUDA,
+    SY_BACKEND_OPENCL,
     SY_BACKENDS
 } sy_backend_id;
 
@@ -39,6 +38,7 @@ typedef struct sy_backend {
     sy_backend_id id;
     const char *name;
     sy_speeds speeds;
+    const sy_compiler *compiler;
 
     /* Finding and starting devices. count loads the driver, and describe does not start them. */
     sy_status (*count)(int *count);
@@ -51,21 +51,25 @@ typedef struct sy_backend {
     void (*release)(sy_device *device, char *data, size_t bytes);
     sy_status (*walk)(sy_device *device, void *stream, const sy_walk *walk);
 
-    /* Host memory. pin says whether unpin is owed; transfer takes pageable memory on one side. */
+    /* Host memory. The ring is pinned, and walks that reach it are dense on its side. */
+    sy_status (*ring_allocate)(sy_device *device, size_t bytes, char **data);
+    void (*ring_release)(sy_device *device, char *data, size_t bytes);
+    /* Optional: makes any memory reachable by any walk. pin says whether unpin is owed. */
     sy_status (*pin)(sy_device *device, char *data, size_t bytes, bool *pinned_here);
     void (*unpin)(sy_device *device, char *data);
+    /* Takes pageable memory on one side. */
     sy_status (*transfer)(sy_device *device, void *stream, char *to, const char *from,
                           size_t bytes);
     /* Checks that memory which the caller says is on the device really is. */
     sy_status (*check_pointer)(sy_device *device, const char *data, size_t bytes);
 
-    /* Around the program's own code for the device. leave passes a status on. */
+    /* Optional: around the program's own code for the device. leave passes a status on. */
     void (*enter)(const sy_device *device);
     sy_status (*leave)(sy_status status);
 
     sy_status (*stream_create)(sy_device *device, void **stream);
     void (*stream_destroy)(sy_device *device, void *stream);
-    bool (*stream_is_idle)(sy_device *device, void *stream);
+    bool (*stream_is_idle)(sy_device *device, void *stream); /* for wraps of device memory */
     sy_status (*stream_follow)(sy_device *device, void *stream, void *event);
 
     /* record creates the event if it is NULL. */
@@ -77,9 +81,9 @@ typedef struct sy_backend {
     sy_status (*timer_record)(sy_device *device, void *stream, void **event);
     sy_status (*timer_between)(sy_device *device, void *first, void *second, double *seconds);
 
-    /* Between capture_begin and capture_end, work on the stream is recorded as a device graph. It
-     * follows the nodes last given to capture_after, and capture_tail names the node that ends it.
-     * capture_end with a NULL graph discards the recording. loop may be NULL. */
+    /* Optional. Between capture_begin and capture_end, work on the stream is recorded as a device
+     * graph. It follows the nodes last given to capture_after, and capture_tail names the node that
+     * ends it. capture_end with a NULL graph discards the recording. loop may be NULL. */
     sy_status (*capture_begin)(sy_device *device, void *stream, sy_device_loop *loop);
     sy_status (*capture_after)(sy_device *device, void *stream, void **nodes, size_t count);
     sy_status (*capture_tail)(sy_device *device, void *stream, void **node);
@@ -91,6 +95,8 @@ typedef struct sy_backend {
 extern const sy_backend sy_cpu_backend;
 
 /* A backend that was left out of the build has a count that says so, and nothing else. */
-extern const sy_backend sy_cuda_backend;
+extern const sy_backend sy_cuda_backend, sy_opencl_backend;
+
+extern const sy_backend *const sy_backends[SY_BACKENDS];
 
 #endif

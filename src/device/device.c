@@ -1,16 +1,12 @@
-/* Finding, naming, starting and stopping devices. */
+/* Adding, starting and stopping devices. */
 #include "device/device.h"
 
+#include "device/module.h"
 #include "device/timeline.h"
 #include "device/transfer.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <strings.h>
-
-static const sy_backend *const gpu_backends[] = {&sy_cuda_backend};
 
 sy_status sy_device_add(sy_runtime *runtime, const sy_backend *backend, int ordinal) {
     int index = atomic_load(&runtime->device_count);
@@ -40,26 +36,9 @@ sy_status sy_device_add(sy_runtime *runtime, const sy_backend *backend, int ordi
     return SY_OK;
 }
 
-static sy_status add_devices(sy_runtime *runtime, const sy_backend *backend) {
-    int count = 0;
-    SY_TRY(backend->count(&count));
-    for (int ordinal = 0; ordinal < count; ordinal++)
-        SY_TRY(sy_device_add(runtime, backend, ordinal));
-    return SY_OK;
-}
-
-int sy_devices_search(sy_runtime *runtime) {
-    pthread_mutex_lock(&runtime->searching);
-    for (size_t i = 0; i < SY_LENGTH(gpu_backends) && !atomic_load(&runtime->searched); i++)
-        sy_failure_keep(&runtime->absent[gpu_backends[i]->id],
-                        add_devices(runtime, gpu_backends[i]));
-    atomic_store(&runtime->searched, true);
-    pthread_mutex_unlock(&runtime->searching);
-    return atomic_load(&runtime->device_count);
-}
-
 static void stop(sy_device *device) {
     sy_timeline_destroy(device);
+    sy_modules_unload(device);
     sy_pool_trim(device);
     sy_ring_destroy(device);
     sy_streams_destroy(device);
@@ -99,54 +78,12 @@ void sy_device_destroy(sy_device *device) {
     free(device);
 }
 
-static sy_status find_gpu(sy_runtime *runtime, const sy_backend *backend, long ordinal,
-                          sy_device **found) {
-    int count = sy_devices_search(runtime), present = 0;
-    for (int i = 0; i < count; i++)
-        if (runtime->devices[i]->backend == backend && present++ == ordinal) {
-            *found = runtime->devices[i];
-            return SY_OK;
-        }
-    const sy_failure *absent = &runtime->absent[backend->id];
-    if (absent->status != SY_OK)
-        return sy_fail(SY_UNAVAILABLE, "%s:%ld is not available: %s", backend->name, ordinal,
-                       absent->message);
-    return sy_fail(SY_UNAVAILABLE, "%s:%ld is not available: this machine has %d %s device%s",
-                   backend->name, ordinal, present, backend->name, present == 1 ? "" : "s");
-}
-
-static sy_status find(sy_runtime *runtime, const char *name, sy_device **found) {
-    *found = strcasecmp(name, "cpu") == 0 ? runtime->devices[SY_HOST] : NULL;
-    if (*found || strcasecmp(name, "auto") == 0)
-        return SY_OK;
-    for (size_t i = 0; i < SY_LENGTH(gpu_backends); i++) {
-        size_t length = strlen(gpu_backends[i]->name);
-        if (strncasecmp(name, gpu_backends[i]->name, length) != 0)
-            continue;
-        const char *number = name + length;
-        char *end = NULL;
-        if (!*number)
-            return find_gpu(runtime, gpu_backends[i], 0, found);
-        if (number[0] != ':' || !isdigit((unsigned char)number[1]))
-            continue;
-        long ordinal = strtol(number + 1, &end, 10);
-        if (!*end)
-            return find_gpu(runtime, gpu_backends[i], ordinal, found);
-    }
-    return sy_fail(SY_INVALID, "%s is \"%s\", not auto, cpu, cuda or cuda:N",
-                   name == runtime->default_device ? "SYSTOLE_DEVICE" : "the device", name);
-}
-
-sy_status sy_device_open(sy_runtime *runtime, const char *name, sy_device **device) {
-    SY_TRY(sy_runtime_check(runtime));
-    SY_TRY(find(runtime, name ? name : runtime->default_device, device));
-    return *device ? sy_device_start(*device) : SY_OK;
-}
-
 static void *warm_first_gpu(void *arg) {
     sy_runtime *runtime = arg;
-    if (sy_devices_search(runtime) > 1) {
-        sy_device *device = runtime->devices[1];
+    sy_devices_find_candidates(runtime);
+    uint32_t gpus = atomic_load(&runtime->candidates) & ~(1U << SY_HOST);
+    if (gpus) {
+        sy_device *device = runtime->devices[__builtin_ctz(gpus)];
         if (sy_device_start(device) == SY_OK && sy_ring_prepare(device) == SY_OK && runtime->warm)
             runtime->warm(device);
     }

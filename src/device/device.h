@@ -8,7 +8,7 @@
 #include "device/pool.h"
 #include "sched/sched.h"
 
-#include <systole/runtime.h>
+#include <systole/array.h>
 
 #define SY_HOST 0 /* the CPU's index, which also names the host's memory */
 #define SY_MAX_DEVICES 17
@@ -23,6 +23,10 @@ struct sy_device {
     int units;
     size_t memory;
     sy_speeds speeds;
+    bool is_gpu, lacks_f64;
+    int most_threads; /* these two are a group's */
+    size_t most_shared_bytes;
+    size_t pointer_alignment; /* if a function can only be given some addresses */
 
     pthread_mutex_t starting;
     atomic_bool started, lost;
@@ -34,6 +38,7 @@ struct sy_device {
     struct sy_stream *streams;
     struct sy_stream *upload, *download, *sweeper;
     struct sy_ring *ring;
+    struct sy_module *modules;
 
     sy_lock timeline_lock;
     struct sy_timeline *timeline;
@@ -45,6 +50,13 @@ typedef struct sy_evictable {
     struct sy_evictable *next, **link;
 } sy_evictable;
 
+/* A backend's devices, which have consecutive indices. All zeros until they have been looked for.
+ */
+typedef struct sy_found {
+    int first, count;
+    sy_failure failure; /* why there are no more */
+} sy_found;
+
 struct sy_runtime {
     unsigned forks; /* sy_process_forks at its creation */
     sy_sched *sched;
@@ -53,11 +65,12 @@ struct sy_runtime {
     int threads;
     bool has_barrier; /* whether sy_barrier_everywhere works */
     sy_cpu cpu;
-    size_t pool_bytes;
+    size_t pool_bytes, disk_cache_bytes;
+    bool checks_bounds, has_launch_cache;
     sy_device *devices[SY_MAX_DEVICES];
     atomic_int device_count; /* only the CPU, until the drivers have been searched */
-    atomic_bool searched;
-    sy_failure absent[SY_BACKENDS]; /* why a backend has no devices */
+    sy_found found[SY_BACKENDS];
+    _Atomic uint32_t candidates; /* a bit for each device that "auto" may use; 0 until known */
     char default_device[32];
 
     atomic_size_t references;
@@ -103,15 +116,27 @@ static inline sy_status sy_runtime_check(const sy_runtime *runtime) {
 sy_status sy_device_add(sy_runtime *runtime, const sy_backend *backend, int ordinal);
 void sy_device_destroy(sy_device *device);
 
-/* Loads the drivers, once, and returns the number of devices. */
-int sy_devices_search(sy_runtime *runtime);
-
-/* Finds and starts a device by name. "auto" gives NULL. */
-sy_status sy_device_open(sy_runtime *runtime, const char *name, sy_device **device);
 sy_status sy_device_start(sy_device *device);
 
 /* Starts the first GPU on another thread, and calls warm, if given, on it. */
 void sy_devices_warm(sy_runtime *runtime, sy_status (*warm)(sy_device *device));
+
+/* search.c. Each loads the drivers that it needs. */
+void sy_devices_find_candidates(sy_runtime *runtime);
+
+/* In the order that programs see: the CPU, and then by backend. NULL past the end. */
+sy_device *sy_device_listed(sy_runtime *runtime, int position);
+
+/* Finds and starts a device by name. "auto" gives NULL. */
+sy_status sy_device_open(sy_runtime *runtime, const char *name, sy_device **device);
+
+static inline sy_status sy_device_check_type(const sy_device *device, sy_type type,
+                                             const char *argument) {
+    if (type == SY_F64 && device->lacks_f64)
+        return sy_fail(SY_UNAVAILABLE, "%s is f64, but %s (%s) has no f64 arithmetic", argument,
+                       device->name, device->model);
+    return SY_OK;
+}
 
 static inline sy_status sy_device_check(const sy_device *device) {
     if (atomic_load_explicit(&device->lost, memory_order_relaxed))

@@ -1,13 +1,12 @@
 /* The public parallel loop, reduction and scan. */
 #include "device/device.h"
+#include "sched/cutting.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <systole/parallel.h>
 
 enum {
-    /* Long ranges are cut at multiples of this, which keeps vectors aligned and lines unshared. */
-    BLOCK = 64,
     /* A range this long is worth sharing whatever its body, and is not timed first. */
     LONG_RANGE = 1 << 16,
     /* Many parts even out threads and indices that differ in speed, while they are long enough. */
@@ -21,33 +20,8 @@ enum {
 
 static const double PART_SECONDS = 4e-6, LEAST_INDEX_SECONDS = 0.25e-9;
 
-/* A range in parts whose lengths differ by about a unit. Its length may not fit a signed integer.
- */
-typedef struct cutting {
-    int64_t begin, end, parts;
-    uint64_t unit, length, longer; /* a part has length units, and the first longer have one more */
-} cutting;
-
-static uint64_t length_of(int64_t begin, int64_t end) {
-    return (uint64_t)end - (uint64_t)begin;
-}
-
-static cutting cut(int64_t begin, int64_t end, uint64_t parts) {
-    uint64_t count = length_of(begin, end), unit = count >= 2 * parts * BLOCK ? BLOCK : 1;
-    parts = count < parts ? count : parts;
-    SY_ASSUME(parts > 0);
-    return (cutting){begin, end, (int64_t)parts, unit, count / unit / parts, count / unit % parts};
-}
-
-static int64_t start_of(const cutting *range, int64_t index) {
-    uint64_t part = (uint64_t)index,
-             units = part * range->length + (part < range->longer ? part : range->longer);
-    return index == range->parts ? range->end
-                                 : (int64_t)((uint64_t)range->begin + units * range->unit);
-}
-
 typedef struct range_loop {
-    cutting range;
+    sy_cutting range;
     sy_range_fn body;
     void *arg;
 } range_loop;
@@ -55,22 +29,22 @@ typedef struct range_loop {
 static void run_part(void *arg, int64_t part, int lane) {
     (void)lane;
     const range_loop *loop = arg;
-    loop->body(loop->arg, start_of(&loop->range, part), start_of(&loop->range, part + 1));
+    loop->body(loop->arg, sy_cut_at(&loop->range, part), sy_cut_at(&loop->range, part + 1));
 }
 
 /* Runs growing pieces from the start for as long as the rest looks too short to share, and returns
  * how long the rest should take. The first piece is too small to hold the other threads up. */
 static double probe(int64_t *begin, int64_t end, int threads, sy_range_fn body, void *arg) {
-    uint64_t count = length_of(*begin, end);
-    if (count >= LONG_RANGE || count < 4 * (uint64_t)BLOCK)
+    uint64_t count = sy_length_between(*begin, end);
+    if (count >= LONG_RANGE || count < 4 * (uint64_t)SY_CUT_UNIT)
         return (double)count * LEAST_INDEX_SECONDS;
-    uint64_t piece = (uint64_t)sy_clamp((int64_t)count / ((int64_t)BLOCK * threads), 1, BLOCK);
-    double sharing_seconds =
-        1.5e-6 + 0.3e-6 * threads; /* what waking the others and joining costs */
+    uint64_t piece =
+        (uint64_t)sy_clamp((int64_t)count / ((int64_t)SY_CUT_UNIT * threads), 1, SY_CUT_UNIT);
+    double sharing_seconds = sy_sharing_seconds(threads);
     for (double before = sy_now(), spent = 0;;) {
         body(arg, *begin, *begin + (int64_t)piece);
         *begin += (int64_t)piece;
-        uint64_t left = length_of(*begin, end);
+        uint64_t left = sy_length_between(*begin, end);
         if (left == 0)
             return 0;
         double now = sy_now(), rest = (now - before) / (double)piece * (double)left;
@@ -79,7 +53,7 @@ static double probe(int64_t *begin, int64_t end, int threads, sy_range_fn body, 
         if (rest > sharing_seconds && spent > sharing_seconds / 8)
             return rest;
         before = now;
-        piece = 8 * piece < count / 2 ? 8 * piece : count / 2 / BLOCK * BLOCK;
+        piece = 8 * piece < count / 2 ? 8 * piece : count / 2 / SY_CUT_UNIT * SY_CUT_UNIT;
         piece = piece < left ? piece : left;
     }
 }
@@ -101,14 +75,14 @@ sy_status sy_parallel_for(sy_runtime *runtime, int64_t begin, int64_t end, sy_ra
     each = each < LEAST_PARTS_A_THREAD  ? LEAST_PARTS_A_THREAD
            : each < MOST_PARTS_A_THREAD ? each
                                         : MOST_PARTS_A_THREAD;
-    range_loop loop = {cut(begin, end, (uint64_t)threads * (uint64_t)each), body, arg};
+    range_loop loop = {sy_cut(begin, end, (uint64_t)threads * (uint64_t)each), body, arg};
     sy_sched_loop(runtime->sched, loop.range.parts, threads, run_part, &loop);
     return SY_OK;
 }
 
 /* A value for each part and one more, each on cache lines of its own. */
 typedef struct folding {
-    cutting range;
+    sy_cutting range;
     const sy_reduction *reduction;
     void (*fold)(void *arg, int64_t begin, int64_t end, void *value);
     char *values;
@@ -122,8 +96,8 @@ static char *value_of(const folding *state, int64_t part) {
 static void fold_part(void *arg, int64_t part, int lane) {
     (void)lane;
     const folding *state = arg;
-    state->fold(state->reduction->arg, start_of(&state->range, part),
-                start_of(&state->range, part + 1), value_of(state, part));
+    state->fold(state->reduction->arg, sy_cut_at(&state->range, part),
+                sy_cut_at(&state->range, part + 1), value_of(state, part));
 }
 
 /* Folds each part from the identity. An empty range has no parts. */
@@ -138,9 +112,9 @@ static sy_status fold_parts(sy_runtime *runtime, int64_t begin, int64_t end,
         return SY_OK;
 
     int64_t parts =
-        sy_clamp((int64_t)(length_of(begin, end) / INDICES_A_PART), FEW_PARTS, MOST_PARTS);
+        sy_clamp((int64_t)(sy_length_between(begin, end) / INDICES_A_PART), FEW_PARTS, MOST_PARTS);
     int64_t pitch = sy_round_up((int64_t)reduction->size, SY_CACHE_LINE);
-    *state = (folding){cut(begin, end, (uint64_t)parts), reduction, reduction->fold,
+    *state = (folding){sy_cut(begin, end, (uint64_t)parts), reduction, reduction->fold,
                        aligned_alloc(SY_CACHE_LINE, (size_t)((parts + 1) * pitch)), pitch};
     if (!state->values)
         return sy_fail_memory();

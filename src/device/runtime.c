@@ -8,21 +8,43 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    DISK_CACHE_MIB = 256,
+    MOST_DISK_CACHE_MIB = 1 << 20
+};
+
+/* Leaves value alone if the variable is not set. */
+static sy_status read_setting(const char *variable, int least, int most, int *value) {
+    const char *setting = getenv(variable);
+    if (!setting || !*setting)
+        return SY_OK;
+    char *end = NULL;
+    long number = strtol(setting, &end, 10);
+    if (*end || number < least || number > most)
+        return sy_fail(SY_INVALID, "%s is \"%s\", not a number from %d to %d", variable, setting,
+                       least, most);
+    *value = (int)number;
+    return SY_OK;
+}
+
 static sy_status choose_threads(int asked, int *threads) {
-    const char *setting = getenv("SYSTOLE_THREADS");
     *threads = asked;
     if (asked < 0 || asked > SY_MAX_THREADS)
         return sy_fail(SY_INVALID, "threads is %d, not 1 to %d", asked, SY_MAX_THREADS);
-    if (asked == 0 && setting && *setting) {
-        char *end = NULL;
-        long number = strtol(setting, &end, 10);
-        if (*end || number < 1 || number > SY_MAX_THREADS)
-            return sy_fail(SY_INVALID, "SYSTOLE_THREADS is \"%s\", not a number from 1 to %d",
-                           setting, SY_MAX_THREADS);
-        *threads = (int)number;
-    } else if (asked == 0) {
+    if (*threads == 0)
+        SY_TRY(read_setting("SYSTOLE_THREADS", 1, SY_MAX_THREADS, threads));
+    if (*threads == 0)
         *threads = (int)sy_min(sy_process_quota().cpus, SY_MAX_THREADS);
-    }
+    return SY_OK;
+}
+
+static sy_status set_up_kernels(sy_runtime *runtime, const sy_runtime_desc *desc) {
+    int checks_bounds = 0, cache_mib = DISK_CACHE_MIB;
+    SY_TRY(read_setting("SYSTOLE_CHECK_BOUNDS", 0, 1, &checks_bounds));
+    SY_TRY(read_setting("SYSTOLE_CACHE_MIB", 0, MOST_DISK_CACHE_MIB, &cache_mib));
+    runtime->checks_bounds = desc->check_bounds || checks_bounds;
+    runtime->has_launch_cache = !desc->no_launch_cache;
+    runtime->disk_cache_bytes = (size_t)cache_mib * SY_MIB;
     return SY_OK;
 }
 
@@ -48,6 +70,7 @@ static sy_status set_up(sy_runtime *runtime, const sy_runtime_desc *desc) {
     SY_TRY(sy_tier_limit("SYSTOLE_CPU_TIER", sy_cpu_tier_names, SY_CPU_TIERS, &tier));
     runtime->cpu = sy_cpu_detect((sy_cpu_tier)tier);
     runtime->pool_bytes = desc->pool_bytes;
+    SY_TRY(set_up_kernels(runtime, desc));
     const char *device = getenv("SYSTOLE_DEVICE");
     snprintf(runtime->default_device, sizeof runtime->default_device, "%s",
              device && *device ? device : "auto");
@@ -160,19 +183,15 @@ void sy_runtime_trim(sy_runtime *runtime) {
     }
 }
 
-int sy_device_count(sy_runtime *runtime) {
-    return sy_runtime_check(runtime) == SY_OK ? sy_devices_search(runtime) : 0;
-}
-
 sy_status sy_device_describe(sy_runtime *runtime, int index, sy_device_info *info) {
     SY_TRY(sy_in_call("device_describe", sy_runtime_check(runtime)));
     if (!info)
         return sy_fail(SY_INVALID, "device_describe: info is NULL");
-    if (index < 0 || (index != SY_HOST && index >= sy_devices_search(runtime)))
+    sy_device *device = sy_device_listed(runtime, index);
+    if (!device)
         return sy_fail(SY_INVALID, "device_describe: index is %d, not 0 to %d", index,
-                       sy_devices_search(runtime) - 1);
+                       sy_device_count(runtime) - 1);
 
-    sy_device *device = runtime->devices[index];
     sy_pool_figures pool = sy_pool_measure(device);
     *info = (sy_device_info){.tier = device->tier,
                              .units = device->units,
@@ -181,6 +200,8 @@ sy_status sy_device_describe(sy_runtime *runtime, int index, sy_device_info *inf
                              .peak_bytes = pool.peak,
                              .pool_bytes = pool.spare,
                              .moved_bytes = atomic_load(&device->moved_bytes),
+                             .is_gpu = device->is_gpu,
+                             .has_f64 = !device->lacks_f64,
                              .started = atomic_load(&device->started),
                              .lost = atomic_load(&device->lost)};
     memcpy(info->name, device->name, sizeof info->name);

@@ -42,6 +42,14 @@ void sy_stream_release(sy_stream *stream) {
     sy_lock_give(&stream->device->stream_lock);
 }
 
+void sy_streams_wait(sy_device *device) {
+    sy_lock_take(&device->stream_lock);
+    sy_stream *stream = device->streams;
+    sy_lock_give(&device->stream_lock);
+    for (; stream && !atomic_load(&device->lost); stream = stream->next)
+        sy_fence_wait(sy_stream_end(stream));
+}
+
 void sy_streams_destroy(sy_device *device) {
     const sy_backend *backend = device->backend;
     while (device->streams) {

@@ -35,6 +35,7 @@ typedef struct sy_fence {
 
 sy_status sy_stream_acquire(sy_device *device, sy_stream **acquired);
 void sy_stream_release(sy_stream *stream);
+void sy_streams_wait(sy_device *device);
 void sy_streams_destroy(sy_device *device);
 
 /* The fence of the work that the caller has just enqueued. */

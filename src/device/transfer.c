@@ -54,15 +54,8 @@ static size_t ring_bytes(const ring *slots) {
 }
 
 static sy_status pin_ring(sy_device *device, ring *slots) {
-    sy_device *host = device->runtime->devices[SY_HOST];
     char *memory = NULL;
-    bool pinned_here = false;
-    SY_TRY(host->backend->allocate(host, ring_bytes(slots), &memory));
-    sy_status status = device->backend->pin(device, memory, ring_bytes(slots), &pinned_here);
-    if (status != SY_OK) {
-        host->backend->release(host, memory, ring_bytes(slots));
-        return status;
-    }
+    SY_TRY(device->backend->ring_allocate(device, ring_bytes(slots), &memory));
     slots->memory = memory;
     for (int64_t i = 0; i < 2 * (int64_t)slots->width; i++)
         slots->lanes[i / 2].slots[i % 2].data = memory + i * SLOT_BYTES;
@@ -85,9 +78,7 @@ void sy_ring_destroy(sy_device *device) {
                 device->backend->event_wait(device, event);
             device->backend->event_destroy(device, event);
         }
-        sy_device *host = device->runtime->devices[SY_HOST];
-        device->backend->unpin(device, slots->memory);
-        host->backend->release(host, slots->memory, ring_bytes(slots));
+        device->backend->ring_release(device, slots->memory, ring_bytes(slots));
     }
     free(slots);
     device->ring = NULL;

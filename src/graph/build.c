@@ -25,6 +25,9 @@ sy_graph *sy_graph_create(sy_runtime *runtime, const char *name) {
 }
 
 static void free_holdings(sy_holdings *held) {
+    for (size_t i = 0; i < held->operations.count; i++)
+        held->operations.items[i]->kind->release(held->operations.items[i]);
+    free((void *)held->operations.items);
     for (size_t i = 0; i < held->bodies.count; i++)
         sy_graph_release(held->bodies.items[i]);
     for (size_t i = 0; i < held->semaphores.count; i++)
@@ -145,6 +148,10 @@ static sy_status record(sy_graph *graph, sy_queue *queue, const sy_operation *op
     made->operation.name = name;
     made->operation.accesses =
         memcpy(made->node.accesses, operation->accesses, operation->count * sizeof(sy_access));
+    if (operation->kind->retain) {
+        SY_TRY(SY_LIST_PUSH(&graph->held.operations, &made->operation));
+        operation->kind->retain(operation);
+    }
     SY_TRY(sy_graph_add_node(graph, &made->node, name));
     graph->has_operations = true;
     graph->names_gpu |= queue->device && queue->device->index != SY_HOST;

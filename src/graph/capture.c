@@ -1,4 +1,5 @@
-/* Recording steps as one device graph, with their own edges and no others. */
+/* Recording steps as one device graph, with their own edges and no others; or, for a backend
+ * that has no graphs, as a list. */
 #include "graph/program.h"
 
 #include <stdlib.h>
@@ -23,6 +24,36 @@ static sy_status gather(recording *state, const sy_access *access) {
     return SY_LIST_PUSH(&state->accesses, *access);
 }
 
+/* An item's step, if the device graph is to do anything for it. */
+static const sy_step *step_of(const recording *state, uint32_t item) {
+    const sy_step_node *node = sy_program_step(state->program, item);
+    return node && node->step.run && !node->step.derives ? &node->step : NULL;
+}
+
+static sy_status gather_all(recording *state) {
+    const sy_capture *wanted = state->wanted;
+    for (size_t i = 0; i < wanted->count; i++) {
+        const sy_step *step = step_of(state, wanted->members[i]);
+        for (size_t k = 0; step && k < step->count; k++)
+            SY_TRY(gather(state, &step->accesses[k]));
+    }
+    for (size_t i = 0; wanted->loop && i < wanted->loop->count; i++)
+        SY_TRY(gather(state, &wanted->loop->accesses[i]));
+    return SY_OK;
+}
+
+static sy_status list_steps(recording *state, sy_segment_node *segment) {
+    const sy_capture *wanted = state->wanted;
+    segment->steps =
+        (const sy_step **)sy_arena_take(&state->program->arena, wanted->count * sizeof(sy_step *));
+    if (!segment->steps)
+        return sy_fail_memory();
+    for (size_t i = 0; i < wanted->count; i++)
+        if (step_of(state, wanted->members[i]))
+            segment->steps[segment->step_count++] = step_of(state, wanted->members[i]);
+    return SY_OK;
+}
+
 static sy_status follow_predecessors(recording *state) {
     sy_device *device = state->wanted->device;
     void **nodes = state->predecessors.items;
@@ -37,13 +68,9 @@ static sy_status record_item(recording *state, uint32_t item) {
         SY_TRY(SY_LIST_PUSH(&state->predecessors, wanted->tails[edge->to]));
     SY_TRY(follow_predecessors(state));
 
-    const sy_step_node *step = sy_program_step(state->program, item);
-    if (step && step->step.run && !step->step.derives) {
-        SY_TRY(sy_in_call(step->step.name,
-                          step->step.run(&step->step, wanted->device, state->stream)));
-        for (size_t i = 0; i < step->node.count; i++)
-            SY_TRY(gather(state, &step->node.accesses[i]));
-    }
+    const sy_step *step = step_of(state, item);
+    if (step)
+        SY_TRY(sy_in_call(step->name, step->run(step, wanted->device, state->stream)));
     return wanted->device->backend->capture_tail(wanted->device, state->stream,
                                                  &wanted->tails[item]);
 }
@@ -58,8 +85,6 @@ static sy_status record_items(recording *state) {
     for (size_t i = 0; i < wanted->count; i++)
         if (state->program->items.links[wanted->members[i]].first_edge == SY_NONE)
             SY_TRY(SY_LIST_PUSH(&state->predecessors, wanted->tails[wanted->members[i]]));
-    for (size_t i = 0; i < wanted->loop->count; i++)
-        SY_TRY(gather(state, &wanted->loop->accesses[i]));
     return follow_predecessors(state);
 }
 
@@ -97,7 +122,9 @@ static sy_status make_segment(recording *state, sy_segment_node **made) {
                                              : program->items.names[state->wanted->members[0]]};
     SY_TRY(SY_LIST_RESERVE(&program->segments, 1));
     SY_TRY(sy_program_stream(program, state->wanted->device, &segment->stream));
-    SY_TRY(record(state, &segment->graph));
+    SY_TRY(gather_all(state));
+    SY_TRY(state->wanted->device->backend->capture_begin ? record(state, &segment->graph)
+                                                         : list_steps(state, segment));
     program->segments.items[program->segments.count++] = segment;
 
     segment->node.count = (uint32_t)state->accesses.count;

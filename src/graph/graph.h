@@ -26,7 +26,8 @@ typedef struct sy_analysis {
 typedef struct sy_holdings {
     SY_LIST(sy_graph *) bodies;
     SY_LIST(sy_semaphore *) semaphores;
-    SY_LIST(sy_array *) recorded; /* arrays that tasks have been rebound from */
+    SY_LIST(sy_array *) recorded;             /* arrays that tasks have been rebound from */
+    SY_LIST(const sy_operation *) operations; /* of the kinds that have a release */
 } sy_holdings;
 
 struct sy_graph {

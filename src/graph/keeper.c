@@ -118,6 +118,8 @@ void sy_keeper_free(sy_keeper *keeper) {
         drop_form(keeper, keeper->forms.count - 1);
     for (size_t i = 0; i < keeper->scratch.count; i++)
         sy_storage_release(keeper->scratch.items[i].storage);
+    for (int i = 0; i < SY_MAX_DEVICES; i++)
+        sy_array_release(keeper->workspaces[i]);
     free(keeper->forms.items);
     free(keeper->scratch.items);
 }

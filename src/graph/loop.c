@@ -46,7 +46,7 @@ static sy_status capture(sy_program *program, sy_device *device, sy_program_loop
 
 static sy_status make(sy_program *program, sy_program_loop *loop) {
     sy_device *device = sole_device(program);
-    if (!device)
+    if (!device || (loop->condition && !device->backend->capture_begin))
         return SY_UNAVAILABLE;
     sy_array *counter = sy_array_create(device->runtime, SY_I64, SY_RANK_0);
     if (!counter)
@@ -79,19 +79,24 @@ typedef struct batch {
 
 static sy_status launch(const void *work, sy_stream *stream) {
     const batch *next = work;
+    const sy_segment_node *segment = next->loop->segment;
+    for (int64_t pass = 0; pass < next->passes && !segment->graph; pass++)
+        SY_TRY(sy_segment_enqueue(segment, stream));
+    if (!segment->graph)
+        return SY_OK;
     sy_device *device = stream->device;
     sy_walk set = {.to = sy_array_data(next->loop->accesses[0].array, device->index),
                    .value = (uint64_t)next->passes,
                    .item = sizeof next->passes};
     sy_walk_simplify(&set);
     SY_TRY(device->backend->walk(device, stream->native, &set));
-    return device->backend->graph_launch(device, stream->native, next->loop->segment->graph);
+    return sy_segment_enqueue(segment, stream);
 }
 
 sy_status sy_program_loop_launch(const sy_program_loop *loop, int64_t passes, sy_fence *fence) {
     const sy_segment_node *segment = loop->segment;
-    return sy_enqueue(&(sy_launch){"device loop", segment->node.accesses, segment->node.count,
-                                   launch, &(batch){loop, passes}},
+    return sy_enqueue(&(sy_enqueuing){"device loop", segment->node.accesses, segment->node.count,
+                                      launch, &(batch){loop, passes}},
                       segment->stream, fence);
 }
 

@@ -90,7 +90,7 @@ static sy_status add_transfer_of(lowering *state, const sy_array *part, int from
                     .accesses = {{part, SY_READS, from}, {part, SY_MIRRORS, to}}};
     SY_TRY(note_access(state, &step.accesses[0], false));
     SY_TRY(note_access(state, &step.accesses[1], true));
-    if (storage->pinned && sy_storage_is_lent(storage))
+    if (sy_storage_is_pinned_for(storage, device) && sy_storage_is_lent(storage))
         return add_step_node(state, SY_NODE_STEP, &step, device, true);
     step.count = 1;
     step.accesses[0].space = to;
@@ -172,7 +172,7 @@ static sy_status lower_plan(lowering *state, const sy_operation_node *recorded, 
         queue->last_algorithm = plan->algorithm;
     }
     if (plan->step_count == 0)
-        sy_plan_step(plan, recorded->operation.kind->name, NULL, NULL, 0);
+        sy_plan_step(plan, recorded->operation.name, NULL, NULL, 0);
     for (const sy_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
         SY_TRY(make_way(state, step->accesses, step->count));
         SY_TRY(add_step_node(state, SY_NODE_STEP, step, device, false));
@@ -189,7 +189,7 @@ static sy_status lower_task(lowering *state) {
         sy_plan plan;
         sy_status status = lower_plan(state, recorded, &plan);
         sy_plan_end(&plan);
-        return sy_in_call(recorded->operation.kind->name, status);
+        return sy_in_call(recorded->operation.name, status);
     }
     if (node)
         SY_TRY((node->kind == SY_NODE_CONTROL ? lose_track : make_way)(state, node->accesses,

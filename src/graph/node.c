@@ -126,14 +126,22 @@ static sy_status run_move(sy_context *context, const sy_node *move) {
     return status;
 }
 
-static sy_status launch(const void *graph, sy_stream *stream) {
-    return stream->device->backend->graph_launch(stream->device, stream->native, (void *)graph);
+sy_status sy_segment_enqueue(const void *work, sy_stream *stream) {
+    const sy_segment_node *segment = work;
+    sy_device *device = stream->device;
+    if (segment->graph)
+        return device->backend->graph_launch(device, stream->native, segment->graph);
+    for (size_t i = 0; i < segment->step_count; i++) {
+        const sy_step *step = segment->steps[i];
+        SY_TRY(sy_in_call(step->name, step->run(step, device, stream->native)));
+    }
+    return SY_OK;
 }
 
 static sy_status run_segment(sy_context *context, const sy_segment_node *segment) {
     sy_fence fence = {0};
-    SY_TRY(sy_enqueue(&(sy_launch){segment->name, segment->node.accesses, segment->node.count,
-                                   launch, segment->graph},
+    SY_TRY(sy_enqueue(&(sy_enqueuing){segment->name, segment->node.accesses, segment->node.count,
+                                      sy_segment_enqueue, segment},
                       segment->stream, &fence));
     return sy_node_await(context, fence, false);
 }

@@ -84,7 +84,12 @@ typedef struct sy_segment_node {
     const char *name;
     sy_stream *stream;
     void *graph;
+    /* Where the backend has no graphs, the steps are enqueued one after another instead. */
+    const sy_step **steps;
+    size_t step_count;
 } sy_segment_node;
+
+sy_status sy_segment_enqueue(const void *segment, sy_stream *stream);
 
 /* The function of every such node, whose argument is the node. */
 sy_status sy_node_run(sy_context *context, void *arg);

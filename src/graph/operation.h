@@ -8,7 +8,7 @@
 #include <stdalign.h>
 #include <systole/queue.h>
 
-#define SY_MAX_ACCESSES 8
+#define SY_MAX_ACCESSES 17
 #define SY_MAX_STEPS 32
 #define SY_STEP_BYTES 128
 
@@ -18,6 +18,7 @@ typedef struct sy_plan sy_plan;
 typedef struct sy_estimate {
     double seconds;       /* with the data in place; infinite if it cannot run there */
     double setup_seconds; /* paid once, for a library that is not loaded yet */
+    double first_seconds; /* paid by its own first run there, for compiling */
 } sy_estimate;
 
 typedef struct sy_operation_kind {
@@ -29,7 +30,12 @@ typedef struct sy_operation_kind {
     /* Optional: pays the setup ahead of time, on a background thread. */
     sy_status (*warm)(sy_device *device);
     /* Runs a brief operation on the host, with the plan's result, and names its algorithm. */
-    const char *(*run_briefly)(const sy_operation *operation);
+    const char *(*run_briefly)(const sy_operation *operation, const sy_runtime *runtime);
+    /* Optional: what its time depends on, besides its arrays. */
+    uint64_t (*key)(const sy_operation *operation);
+    /* Optional: a graph's references to what the arguments point at. */
+    void (*retain)(const sy_operation *operation);
+    void (*release)(const sy_operation *operation);
 } sy_operation_kind;
 
 struct sy_operation {
@@ -106,6 +112,9 @@ sy_status sy_plan_part(sy_plan *plan, const sy_array *whole, int axis, int64_t b
 
 /* Gives a step scratch memory as its last access, unless it needs none. */
 sy_status sy_step_scratch(sy_step *step, sy_plan *plan, int64_t bytes);
+
+/* The same with memory that starts as zeros, and is kept from one such step to the next. */
+sy_status sy_step_workspace(sy_step *step, sy_plan *plan, int64_t bytes);
 
 /* A dense array, which the first step that touches it must overwrite. */
 sy_status sy_plan_temporary(sy_plan *plan, const sy_view *like, const sy_array **temporary);

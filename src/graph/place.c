@@ -28,7 +28,7 @@ typedef struct offer {
 
 static double transfer_seconds(const sy_device *gpu, const sy_storage *storage, int64_t bytes) {
     double rate = gpu->speeds.bus_rate;
-    if (!storage->pinned) {
+    if (!sy_storage_is_pinned_for(storage, gpu)) {
         /* A thread takes parts of half a megabyte or more. */
         double threads = (double)sy_clamp(bytes / (512 * SY_KIB), 1, storage->runtime->threads);
         rate = 1 / (1 / rate + 1 / (threads * STAGING_RATE_A_THREAD));
@@ -62,6 +62,7 @@ static offer offer_of(const sy_workload *workload, const sy_device *device, cons
         const sy_operation *operation = workload->operations[i];
         sy_estimate estimate = operation->kind->estimate(operation, device);
         made.each += estimate.seconds;
+        made.move += estimate.first_seconds;
         if (estimate.setup_seconds > setup) {
             setup = estimate.setup_seconds;
             made.warm = operation->kind->warm;
@@ -78,20 +79,20 @@ static offer offer_of(const sy_workload *workload, const sy_device *device, cons
 
 static int gather_offers(const sy_workload *workload, offer offers[SY_MAX_DEVICES]) {
     sy_runtime *runtime = workload->runtime;
-    bool searched = atomic_load(&runtime->searched);
-    int count = searched ? atomic_load(&runtime->device_count) : 1;
-    const sy_device guess = {.backend = &sy_cuda_backend,
-                             .index = 1,
-                             .memory = SIZE_MAX,
-                             .speeds = sy_cuda_backend.speeds};
+    uint32_t candidates = atomic_load(&runtime->candidates);
+    int count = candidates ? atomic_load(&runtime->device_count) : 1;
+    const sy_backend *likely = sy_cuda_backend.start ? &sy_cuda_backend : &sy_opencl_backend;
+    const sy_device guess = {
+        .backend = likely, .index = 1, .memory = SIZE_MAX, .speeds = likely->speeds};
     for (int i = 0; i < count; i++) {
         sy_device *device = runtime->devices[i];
-        offers[i] = offer_of(workload, device, i == SY_HOST ? &guess : device);
-        offers[i].device = device;
-        if (atomic_load(&device->lost))
+        if (i == SY_HOST || (candidates >> i & 1 && !atomic_load(&device->lost)))
+            offers[i] = offer_of(workload, device, i == SY_HOST ? &guess : device);
+        else
             offers[i].each = INFINITY;
+        offers[i].device = device;
     }
-    if (!searched && sy_cuda_backend.start)
+    if (!candidates && likely->start)
         offers[count++] = offer_of(workload, &guess, &guess);
     return count;
 }
@@ -154,13 +155,13 @@ sy_device *sy_place(const sy_workload *workload, sy_history *history) {
         history->host_runs_left--;
         return runtime->devices[SY_HOST];
     }
-    while (!atomic_load(&runtime->searched) || atomic_load(&runtime->device_count) > 1) {
+    while (atomic_load(&runtime->candidates) != 1U << SY_HOST) {
         offer offers[SY_MAX_DEVICES] = {0};
         int count = gather_offers(workload, offers);
         apply_history(history, offers, count);
         sy_device *device = choose(runtime, history, offers, count)->device;
         if (!device)
-            sy_devices_search(runtime);
+            sy_devices_find_candidates(runtime);
         else if (sy_device_start(device) == SY_OK)
             return device;
         else
@@ -190,6 +191,8 @@ void sy_history_rule_out(sy_history *history, const sy_device *device) {
 
 uint64_t sy_history_key(const sy_operation *operation) {
     uint64_t key = (uintptr_t)operation->kind;
+    if (operation->kind->key)
+        key += operation->kind->key(operation);
     for (size_t i = 0; i < operation->count; i++) {
         const sy_array *array = operation->accesses[i].array;
         const sy_storage *storage = array->storage;

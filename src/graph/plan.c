@@ -23,7 +23,11 @@ sy_step *sy_plan_step(sy_plan *plan, const char *name,
                       sy_status (*run)(const sy_step *, sy_device *, void *), const void *arguments,
                       size_t bytes) {
     sy_step *step = &plan->steps[plan->step_count++];
-    *step = (sy_step){.name = name, .run = run};
+    step->name = name;
+    step->run = run;
+    step->derives = step->is_solo = false;
+    step->count = 0;
+    memset(step->arguments, 0, sizeof step->arguments); /* they are part of a form's key */
     if (bytes)
         memcpy(step->arguments, arguments, bytes);
     return step;
@@ -62,6 +66,28 @@ sy_status sy_step_scratch(sy_step *step, sy_plan *plan, int64_t bytes) {
         return SY_OK;
     SY_TRY(take_scratch(plan, bytes, &scratch));
     sy_step_access(step, plan, scratch, SY_OVERWRITES);
+    return SY_OK;
+}
+
+static sy_status create_zeros(sy_runtime *runtime, int64_t bytes, sy_array **array) {
+    sy_storage *storage = NULL;
+    SY_TRY(sy_storage_create(runtime, (sy_frame){1, {1}, bytes}, "workspace", &storage));
+    sy_box whole = sy_frame_whole(&storage->frame);
+    sy_status status = sy_array_cover(storage, &whole, array);
+    sy_storage_release(storage);
+    return status;
+}
+
+sy_status sy_step_workspace(sy_step *step, sy_plan *plan, int64_t bytes) {
+    sy_keeper *keeper = plan->keeper;
+    sy_array **workspace = &keeper->workspaces[plan->device->index];
+    if (!*workspace || (*workspace)->storage->frame.bytes < bytes || keeper->graph) {
+        sy_array *made = NULL;
+        SY_TRY(create_zeros(plan->device->runtime, bytes, &made));
+        sy_array_release(*workspace);
+        *workspace = made;
+    }
+    sy_step_access(step, plan, *workspace, SY_WRITES_SOME);
     return SY_OK;
 }
 
@@ -104,7 +130,8 @@ void sy_plan_copy(sy_plan *plan, const char *name, const sy_array *from, const s
     sy_step_access(step, plan, from, SY_READS);
     sy_step_access(step, plan, to, SY_OVERWRITES);
     for (sy_access *access = step->accesses; access < step->accesses + 2; access++)
-        if (access->array->storage->pinned && sy_storage_is_lent(access->array->storage))
+        if (sy_storage_is_pinned_for(access->array->storage, plan->device) &&
+            sy_storage_is_lent(access->array->storage))
             access->space = SY_HOST;
     if (step->accesses[0].space != step->accesses[1].space)
         step->name = step->accesses[0].space == SY_HOST ? "upload" : "download";

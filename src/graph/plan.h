@@ -7,7 +7,8 @@
 
 /* Holds what outlives a plan, for one queue or one compiled graph. All zeros suits a queue. */
 typedef struct sy_keeper {
-    SY_LIST(struct sy_form) forms; /* the latest used last */
+    SY_LIST(struct sy_form) forms;        /* the latest used last */
+    sy_array *workspaces[SY_MAX_DEVICES]; /* a queue's; each of a graph's steps has its own */
 
     /* A graph's: its scratch stays reserved, and it keeps no form of what it writes itself. */
     bool (*is_written)(const void *graph, const sy_storage *storage);
@@ -33,20 +34,24 @@ sy_status sy_plan_make(sy_plan *plan, const sy_operation *operation, sy_device *
                        sy_keeper *keeper);
 void sy_plan_end(sy_plan *plan);
 
+/* Enqueues a step without claims or reservations, which its arrays' locks can stand in for if
+ * nobody has claimed the arrays and all have their memory. Returns false if that is not so. */
+bool sy_step_enqueue_at_once(const sy_step *step, sy_stream *stream, sy_status *status);
+
 /* Runs a step whose memory is reserved; on a stream, that is complete at the fence. */
 sy_status sy_step_execute(const sy_step *step, sy_device *device, sy_stream *stream,
                           sy_fence *fence);
 
-typedef struct sy_launch {
+typedef struct sy_enqueuing {
     const char *name;
     const sy_access *accesses;
     size_t count;
     sy_status (*enqueue)(const void *work, sy_stream *stream);
     const void *work;
-} sy_launch;
+} sy_enqueuing;
 
 /* Prepares the accesses for a stream, enqueues the work on them, and concludes them. */
-sy_status sy_enqueue(const sy_launch *launch, sy_stream *stream, sy_fence *fence);
+sy_status sy_enqueue(const sy_enqueuing *launch, sy_stream *stream, sy_fence *fence);
 
 /* What host work does before and after it touches arrays. */
 sy_status sy_host_begin(const sy_access *accesses, size_t count);

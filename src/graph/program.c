@@ -52,7 +52,9 @@ void sy_program_destroy(sy_program *program) {
         return;
     for (size_t i = 0; i < program->segments.count; i++) {
         sy_segment_node *segment = program->segments.items[i];
-        segment->stream->device->backend->graph_destroy(segment->stream->device, segment->graph);
+        if (segment->graph)
+            segment->stream->device->backend->graph_destroy(segment->stream->device,
+                                                            segment->graph);
     }
     for (uint32_t item = 0; item < program->reserved; item++) {
         const sy_node *node = sy_node_of(program->items.calls[item]);

@@ -45,14 +45,19 @@ static sy_status borrow(sy_queue *queue, const sy_array *array, const sy_device 
     return SY_OK;
 }
 
-/* Does all that can fail before any step has changed anything. */
-static sy_status get_ready(sy_queue *queue, const sy_operation *operation, sy_device *device,
+static sy_status make_plan(sy_queue *queue, const sy_operation *operation, sy_device *device,
                            sy_plan *plan) {
     SY_TRY(sy_plan_make(plan, operation, device, &queue->keeper));
     if (device->index != SY_HOST && !queue->streams[device->index])
         SY_TRY(sy_stream_acquire(device, &queue->streams[device->index]));
     for (size_t i = 0; i < operation->count; i++)
         SY_TRY(borrow(queue, operation->accesses[i].array, device));
+    return SY_OK;
+}
+
+/* With this, all that can fail before any step has changed anything is done. */
+static sy_status reserve(const sy_plan *plan) {
+    sy_device *device = plan->device;
     for (size_t i = 0; i < plan->step_count; i++) {
         sy_status status =
             sy_accesses_reserve(plan->steps[i].accesses, plan->steps[i].count, device);
@@ -84,9 +89,14 @@ static sy_status run_step(const sy_step *step, sy_device *device, sy_stream *str
     return status;
 }
 
-static sy_status run_plan(sy_queue *queue, const sy_plan *plan) {
+static void note_start(sy_queue *queue, const sy_plan *plan) {
+    queue->last_device = plan->device;
+    queue->last_algorithm = plan->algorithm;
+    queue->has_duties |= plan->device->index != SY_HOST || queue->keeper.forms.count;
+}
+
+static sy_status run_steps(sy_queue *queue, const sy_plan *plan) {
     sy_stream *stream = queue->streams[plan->device->index];
-    queue->has_duties |= stream || queue->keeper.forms.count;
     sy_status status = SY_OK;
     for (const sy_step *step = plan->steps, *end = step + plan->step_count; step < end; step++) {
         sy_fence fence = {0};
@@ -101,18 +111,23 @@ static sy_status run_plan(sy_queue *queue, const sy_plan *plan) {
 }
 
 /* Sets begun if the outputs may have been touched. */
+static sy_status run_plan(sy_queue *queue, const sy_operation *operation, const sy_plan *plan,
+                          bool *begun) {
+    SY_TRY(reserve(plan));
+    *begun = true;
+    note_start(queue, plan);
+    sy_status status = run_steps(queue, plan);
+    if (status != SY_OK)
+        sy_accesses_spoil(operation->accesses, operation->count);
+    return status;
+}
+
 static sy_status run_on(sy_queue *queue, const sy_operation *operation, sy_device *device,
                         bool *begun) {
     sy_plan plan;
-    sy_status status = get_ready(queue, operation, device, &plan);
-    *begun = status == SY_OK;
-    if (*begun) {
-        queue->last_device = device;
-        queue->last_algorithm = plan.algorithm;
-        status = run_plan(queue, &plan);
-    }
-    if (*begun && status != SY_OK)
-        sy_accesses_spoil(operation->accesses, operation->count);
+    sy_status status = make_plan(queue, operation, device, &plan);
+    if (status == SY_OK)
+        status = run_plan(queue, operation, &plan, begun);
     sy_plan_end(&plan);
     return status;
 }
@@ -142,7 +157,8 @@ static sy_status run_anywhere(sy_queue *queue, const sy_operation *operation) {
     }
 }
 
-static sy_status run_claimed(sy_queue *queue, const sy_operation *operation) {
+/* Without a plan, the device is still to be chosen. */
+static sy_status run_claimed(sy_queue *queue, const sy_operation *operation, const sy_plan *plan) {
     sy_claim claims[SY_MAX_ACCESSES];
     sy_request request = {.runtime = queue->runtime,
                           .accesses = operation->accesses,
@@ -153,11 +169,34 @@ static sy_status run_claimed(sy_queue *queue, const sy_operation *operation) {
     sy_status status = SY_OK;
     if (queue->failure.status != SY_OK)
         sy_accesses_spoil(operation->accesses, operation->count);
-    else if (queue->device)
-        status = run_on(queue, operation, queue->device, &begun);
+    else if (plan)
+        status = run_plan(queue, operation, plan, &begun);
     else
         status = run_anywhere(queue, operation);
     sy_request_give(&request);
+    return status;
+}
+
+static sy_status run_planned(sy_queue *queue, const sy_operation *operation, const sy_plan *plan) {
+    sy_stream *stream = queue->streams[plan->device->index];
+    sy_status status = SY_OK;
+    if (!stream || plan->step_count != 1 || queue->runtime->trace ||
+        !sy_step_enqueue_at_once(plan->steps, stream, &status))
+        return run_claimed(queue, operation, plan);
+    note_start(queue, plan);
+    if (status != SY_OK)
+        sy_accesses_spoil(operation->accesses, operation->count);
+    return status;
+}
+
+static sy_status run(sy_queue *queue, const sy_operation *operation) {
+    if (!queue->device || queue->failure.status != SY_OK)
+        return run_claimed(queue, operation, NULL);
+    sy_plan plan;
+    sy_status status = make_plan(queue, operation, queue->device, &plan);
+    if (status == SY_OK)
+        status = run_planned(queue, operation, &plan);
+    sy_plan_end(&plan);
     return status;
 }
 
@@ -170,7 +209,7 @@ static bool run_briefly(sy_queue *queue, const sy_operation *operation) {
         idle &= !accesses[i].array->storage->claims;
     if (idle) {
         queue->last_device = queue->runtime->devices[SY_HOST];
-        queue->last_algorithm = operation->kind->run_briefly(operation);
+        queue->last_algorithm = operation->kind->run_briefly(operation, queue->runtime);
     }
     sy_accesses_unlock(accesses, operation->count);
     return idle;
@@ -178,7 +217,7 @@ static bool run_briefly(sy_queue *queue, const sy_operation *operation) {
 
 sy_status sy_submit(sy_queue *queue, const sy_operation *operation) {
     if (!queue->device && !operation->kind->estimate)
-        return sy_refuse(queue, operation->kind->name,
+        return sy_refuse(queue, sy_operation_name(operation),
                          sy_fail(SY_INVALID, "the queue must name its device, and not be auto"));
     if (queue->graph)
         return sy_graph_record(queue, operation);
@@ -186,9 +225,9 @@ sy_status sy_submit(sy_queue *queue, const sy_operation *operation) {
         (!queue->device || queue->device->index == SY_HOST) && queue->failure.status == SY_OK &&
         run_briefly(queue, operation))
         return SY_OK;
-    sy_status status = run_claimed(queue, operation);
+    sy_status status = run(queue, operation);
     if (status != SY_OK)
-        return sy_refuse(queue, operation->kind->name, status);
+        return sy_refuse(queue, sy_operation_name(operation), status);
     return sy_failure_raise(&queue->failure);
 }
 

@@ -24,23 +24,23 @@ sy_status sy_host_end(const sy_access *accesses, size_t count) {
     return status;
 }
 
-sy_status sy_enqueue(const sy_launch *launch, sy_stream *stream, sy_fence *fence) {
-    const sy_access *accesses = launch->accesses;
-    size_t count = launch->count;
+static sy_status enqueue_locked(const sy_enqueuing *launch, sy_stream *stream, sy_fence *fence) {
     SY_TRY(sy_device_check(stream->device));
-    sy_accesses_lock(accesses, count);
-    sy_status status = sy_accesses_prepare(accesses, count, stream);
-    if (status == SY_OK) {
-        void *begun = sy_timeline_begin(stream);
-        status = launch->enqueue(launch->work, stream);
-        sy_timeline_end(stream, begun, launch->name);
-        *fence = sy_stream_advance(stream);
-        if (status == SY_OK)
-            status = sy_accesses_conclude(accesses, count, *fence);
-        else
-            sy_accesses_abandon(accesses, count);
-    }
-    sy_accesses_unlock(accesses, count);
+    SY_TRY(sy_accesses_prepare(launch->accesses, launch->count, stream));
+    void *begun = sy_timeline_begin(stream);
+    sy_status status = launch->enqueue(launch->work, stream);
+    sy_timeline_end(stream, begun, launch->name);
+    *fence = sy_stream_advance(stream);
+    if (status == SY_OK)
+        return sy_accesses_conclude(launch->accesses, launch->count, *fence);
+    sy_accesses_abandon(launch->accesses, launch->count);
+    return status;
+}
+
+sy_status sy_enqueue(const sy_enqueuing *launch, sy_stream *stream, sy_fence *fence) {
+    sy_accesses_lock(launch->accesses, launch->count);
+    sy_status status = enqueue_locked(launch, stream, fence);
+    sy_accesses_unlock(launch->accesses, launch->count);
     return status;
 }
 
@@ -49,11 +49,29 @@ static sy_status launch_step(const void *work, sy_stream *stream) {
     return step->run(step, stream->device, stream->native);
 }
 
+bool sy_step_enqueue_at_once(const sy_step *step, sy_stream *stream, sy_status *status) {
+    const sy_access *accesses = step->accesses;
+    bool is_free = !step->derives;
+    sy_accesses_lock(accesses, step->count);
+    for (size_t i = 0; i < step->count; i++) {
+        const sy_storage *storage = accesses[i].array->storage;
+        is_free &= !storage->claims && accesses[i].space != SY_HOST &&
+                   storage->copies[accesses[i].space].data;
+    }
+    if (is_free)
+        *status =
+            enqueue_locked(&(sy_enqueuing){step->name, accesses, step->count, launch_step, step},
+                           stream, &(sy_fence){0});
+    sy_accesses_unlock(accesses, step->count);
+    return is_free;
+}
+
 static sy_status execute(const sy_step *step, sy_device *device, sy_stream *stream,
                          sy_fence *fence) {
     if (stream)
-        return sy_enqueue(&(sy_launch){step->name, step->accesses, step->count, launch_step, step},
-                          stream, fence);
+        return sy_enqueue(
+            &(sy_enqueuing){step->name, step->accesses, step->count, launch_step, step}, stream,
+            fence);
     SY_TRY(sy_host_begin(step->accesses, step->count));
     SY_TRY(step->run(step, device, NULL));
     return sy_host_end(step->accesses, step->count);

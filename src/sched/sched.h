@@ -114,6 +114,11 @@ bool sy_sched_unwatch(sy_sched *sched, sy_watch *watch);
 typedef void (*sy_loop_fn)(void *arg, int64_t index, int lane);
 void sy_sched_loop(sy_sched *sched, int64_t count, int width, sy_loop_fn body, void *arg);
 
+/* What it costs to wake the other threads for a loop, and to join them. */
+static inline double sy_sharing_seconds(int threads) {
+    return 1.5e-6 + 0.3e-6 * threads;
+}
+
 /* Runs a simplified walk, on several threads if it is large. */
 void sy_sched_walk(sy_sched *sched, const sy_walk *walk);
 

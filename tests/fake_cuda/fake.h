@@ -24,7 +24,7 @@ static inline void *fake_pointer(CUdeviceptr address) {
     return pointer;
 }
 
-/* kernels.c; NULL for a name that is not known. */
+/* kernels.c */
 const fake_kernel *fake_kernel_find(const char *name);
 
 /* streams.c: copies the arguments. */

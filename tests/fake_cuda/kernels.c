@@ -73,7 +73,7 @@ static unsigned char *limb_at(const sy_slabs *slabs, int limb, int64_t batch, in
 
 static void run_pack(const void *arguments, unsigned blocks) {
     const sy_pack_arguments *job = arguments;
-    sy_range *range = sy_slabs_ranges(&job->to);
+    sy_value_range *range = sy_slabs_ranges(&job->to);
     if ((int)blocks != sy_slabs_range_count(&job->to))
         fake_fault();
     memset(job->to.form, 0, (size_t)(4 * sy_slabs_plane(&job->to)) + blocks * sizeof *range);
@@ -144,6 +144,11 @@ static void run_loop_test(const void *arguments, unsigned blocks) {
                          --*loop->passes_left > 0 && (!loop->condition || *loop->condition));
 }
 
+/* A kernel that is compiled at run time is launched, but does nothing. */
+static void run_nothing(const void *arguments, unsigned blocks) {
+    (void)arguments, (void)blocks;
+}
+
 const fake_kernel *fake_kernel_find(const char *name) {
     static const fake_kernel kernels[] = {
         {"sy_walk_items", sizeof(sy_walk), run_walk},
@@ -153,7 +158,8 @@ const fake_kernel *fake_kernel_find(const char *name) {
         {"sy_pack_limbs", sizeof(sy_pack_arguments), run_pack},
         {"sy_scale_squares", sizeof(sy_limb_arguments), run_scale},
         {"sy_limbs_hopper", sizeof(sy_limb_arguments), run_hopper},
-        {"sy_limbs_ampere", sizeof(sy_limb_arguments), run_ampere}};
+        {"sy_limbs_ampere", sizeof(sy_limb_arguments), run_ampere},
+        {"", 0, run_nothing}};
     for (size_t i = 0; i < SY_LENGTH(kernels); i++)
         if (strncmp(name, kernels[i].name, strlen(kernels[i].name)) == 0)
             return &kernels[i];

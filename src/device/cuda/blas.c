@@ -9,17 +9,12 @@
     X(cublasSetWorkspace) X(cublasSgemmStridedBatched_64) X(cublasDgemmStridedBatched_64)
 /* clang-format on */
 
-static struct library { FUNCTIONS(SY_FUNCTION_FIELD) } blas;
+static struct functions { FUNCTIONS(SY_FUNCTION_FIELD) } blas;
 
-static sy_failure load_failure;
-
-static void load(void) {
-#define SYMBOL(name) {SY_QUOTE(name), offsetof(struct library, name)},
-    static const sy_symbol symbols[] = { FUNCTIONS(SYMBOL) };
-    const char *name = "libcublas.so." SY_QUOTE(CUBLAS_VER_MAJOR);
-    sy_failure_keep(&load_failure, sy_in_call("no usable cuBLAS",
-                                              sy_load(name, symbols, SY_LENGTH(symbols), &blas)));
-}
+#define SYMBOL(name) {SY_QUOTE(name), offsetof(struct functions, name)},
+static const sy_symbol symbols[] = {FUNCTIONS(SYMBOL)};
+static sy_library library =
+    SY_LIBRARY("cuBLAS", "libcublas.so." SY_QUOTE(CUBLAS_VER_MAJOR), symbols, &blas);
 
 static sy_status check(const sy_device *device, cublasStatus_t result) {
     if (result == CUBLAS_STATUS_SUCCESS)
@@ -29,12 +24,10 @@ static sy_status check(const sy_device *device, cublasStatus_t result) {
 }
 
 sy_status sy_blas_start(sy_device *device) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     sy_cuda_state *state = sy_cuda_of(device);
     if (atomic_load(&state->blas))
         return SY_OK;
-    pthread_once(&once, load);
-    SY_TRY(sy_failure_raise(&load_failure));
+    SY_TRY(sy_library_load(&library));
 
     sy_status status = SY_OK;
     pthread_mutex_lock(&state->blas_lock);

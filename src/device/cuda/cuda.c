@@ -1,5 +1,6 @@
 /* The CUDA backend: devices, streams and events, on the driver's primary contexts. */
 #include "device/cuda/blas.h"
+#include "device/cuda/compiler.h"
 #include "device/cuda/graph.h"
 #include "device/cuda/kernel.h"
 #include "device/cuda/memory.h"
@@ -41,6 +42,10 @@ static sy_status describe(sy_device *device) {
     bool hopper = major == 9 && minor == 0 && limit >= SY_GPU_HOPPER;
     device->tier = major < 8 ? too_old : tier_names[hopper ? SY_GPU_HOPPER : SY_GPU_AMPERE];
     device->units = attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    device->is_gpu = true;
+    device->most_threads = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+    device->most_shared_bytes =
+        (size_t)attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
 
     /* The backend's figures are those of 132 Hopper multiprocessors. */
     device->speeds = device->backend->speeds;
@@ -76,6 +81,8 @@ static sy_status start(sy_device *device) {
         return sy_fail_memory();
     pthread_mutex_init(&state->kernel_lock, NULL);
     pthread_mutex_init(&state->blas_lock, NULL);
+    state->capability = 10 * attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                        attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
     state->tier = device->tier == tier_names[SY_GPU_HOPPER] ? SY_GPU_HOPPER : SY_GPU_AMPERE;
 
     sy_status status =
@@ -153,6 +160,7 @@ const sy_backend sy_cuda_backend = {
                .f32_rate = 48e12,
                .f64_rate = 55e12,
                .i8_rate = 1200e12},
+    .compiler = &sy_cuda_compiler,
     .count = count,
     .describe = describe,
     .start = start,
@@ -162,6 +170,8 @@ const sy_backend sy_cuda_backend = {
     .allocate = sy_cuda_allocate,
     .release = sy_cuda_release,
     .walk = sy_cuda_walk,
+    .ring_allocate = sy_cuda_ring_allocate,
+    .ring_release = sy_cuda_ring_release,
     .pin = sy_cuda_pin,
     .unpin = sy_cuda_unpin,
     .transfer = sy_cuda_transfer,

@@ -3,35 +3,22 @@
 
 struct sy_cuda_driver sy_cuda;
 
-static sy_failure load_failure;
-static unsigned loaded_at_fork;
-
 static const char *describe(CUresult result) {
     const char *text = NULL;
     sy_cuda.cuGetErrorString(result, &text);
     return text ? text : "unknown error";
 }
 
-static sy_status load(void) {
-#define SYMBOL(name) {SY_QUOTE(name), offsetof(struct sy_cuda_driver, name)},
-    static const sy_symbol symbols[] = { SY_CUDA_FUNCTIONS(SYMBOL) };
-    if (sy_load("libcuda.so.1", symbols, SY_LENGTH(symbols), &sy_cuda) != SY_OK)
-        return sy_fail(SY_UNAVAILABLE, "no usable NVIDIA driver (%s)", sy_last_error());
+static sy_status start(void) {
     CUresult result = sy_cuda.cuInit(0);
     return result == CUDA_SUCCESS ? SY_OK : sy_fail(SY_UNAVAILABLE, "%s", describe(result));
 }
 
-static void load_once(void) {
-    loaded_at_fork = sy_process_forks;
-    sy_failure_keep(&load_failure, load());
-}
-
 sy_status sy_cuda_load(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load_once);
-    if (load_failure.status == SY_OK && loaded_at_fork != sy_process_forks)
-        return sy_fail(SY_UNAVAILABLE, "CUDA cannot be used after a fork if the parent used it");
-    return sy_failure_raise(&load_failure);
+#define SYMBOL(name) {SY_QUOTE(name), offsetof(struct sy_cuda_driver, name)},
+    static const sy_symbol symbols[] = { SY_CUDA_FUNCTIONS(SYMBOL) };
+    static sy_library driver = SY_DRIVER("NVIDIA driver", "libcuda.so.1", symbols, &sy_cuda, start);
+    return sy_library_load(&driver);
 }
 
 /* The results after which, cuda.h says, the process can do no more CUDA work. */

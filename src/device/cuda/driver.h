@@ -18,7 +18,7 @@
     X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamWaitEvent) X(cuStreamQuery)                     \
     X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery) X(cuEventSynchronize)      \
     X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuFuncSetAttribute)             \
-    X(cuLaunchKernel)                                                                              \
+    X(cuFuncGetAttribute) X(cuOccupancyMaxPotentialBlockSize) X(cuLaunchKernel)                    \
     X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuStreamGetCaptureInfo_v3)                     \
     X(cuStreamUpdateCaptureDependencies_v2) X(cuGraphAddEmptyNode) X(cuGraphInstantiate)           \
     X(cuGraphLaunch) X(cuGraphDestroy) X(cuGraphExecDestroy) X(cuEventElapsedTime)                 \
@@ -36,6 +36,7 @@ typedef enum sy_gpu_tier {
 
 typedef struct sy_cuda_state {
     CUcontext context;
+    int capability; /* 90 for 9.0 */
     sy_gpu_tier tier;
 
     pthread_mutex_t kernel_lock;

@@ -62,7 +62,7 @@ sy_status sy_cuda_kernel_load(sy_device *device, const sy_cuda_kernel *kernel) {
 }
 
 sy_status sy_cuda_launch(sy_device *device, void *stream, const sy_cuda_kernel *kernel,
-                         sy_grid grid, void *arguments) {
+                         sy_blocks grid, void *arguments) {
     const loaded *entry = find(device, kernel);
     if (!entry)
         return sy_fail(SY_INVALID, "the kernel %s was launched before it was loaded", kernel->name);

@@ -11,14 +11,14 @@ typedef struct sy_cuda_kernel {
     unsigned threads, shared_bytes;
 } sy_cuda_kernel;
 
-typedef struct sy_grid {
+typedef struct sy_blocks {
     unsigned x, y, z;
-} sy_grid;
+} sy_blocks;
 
 /* Loads a kernel on first use. That is not allowed during a capture, so plans do it. */
 sy_status sy_cuda_kernel_load(sy_device *device, const sy_cuda_kernel *kernel);
 sy_status sy_cuda_launch(sy_device *device, void *stream, const sy_cuda_kernel *kernel,
-                         sy_grid grid, void *arguments);
+                         sy_blocks grid, void *arguments);
 void sy_cuda_kernels_unload(sy_device *device);
 
 #endif

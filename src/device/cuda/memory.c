@@ -2,19 +2,13 @@
 #include "device/cuda/memory.h"
 
 #include "device/cuda/kernel.h"
+#include "device/spread.h"
 
 #include <string.h>
 
-enum {
-    THREADS = 256,
-    BLOCKS_A_UNIT = 32,
-    WIDEST_ITEM = 16,
-    TILE_SIDE = 32
-};
-
 extern const unsigned char sy_image_walk[];
-static const sy_cuda_kernel walk_items = {sy_image_walk, "sy_walk_items", THREADS, 0};
-static const sy_cuda_kernel walk_tiles = {sy_image_walk, "sy_walk_tiles", THREADS, 0};
+static const sy_cuda_kernel walk_items = {sy_image_walk, "sy_walk_items", SY_WALK_THREADS, 0};
+static const sy_cuda_kernel walk_tiles = {sy_image_walk, "sy_walk_tiles", SY_WALK_THREADS, 0};
 
 sy_status sy_cuda_memory_start(sy_device *device) {
     SY_TRY(sy_cuda_kernel_load(device, &walk_items));
@@ -38,50 +32,13 @@ sy_status sy_cuda_transfer(sy_device *device, void *stream, char *to, const char
     return SY_CUDA(device, cuMemcpyAsync, (CUdeviceptr)to, (CUdeviceptr)from, bytes, stream);
 }
 
-/* Joins the items of a dense last axis into the widest that every address allows. */
-static void widen(sy_walk *walk) {
-    sy_walk_axis *last = &walk->axes[walk->rank - 1];
-    if (last->to != walk->item || (walk->from && last->from != walk->item))
-        return;
-    int64_t bytes = last->count * walk->item;
-    uint64_t bits = (uintptr_t)walk->to | (uintptr_t)walk->from | (uint64_t)bytes | WIDEST_ITEM;
-    for (int i = 0; i < walk->rank - 1; i++)
-        bits |= (uint64_t)(walk->axes[i].to | walk->axes[i].from);
-    int item = 1 << __builtin_ctzll(bits);
-    if (item <= walk->item || item == 2)
-        return;
-    for (int filled = walk->item; filled < 8; filled *= 2)
-        walk->value |= walk->value << 8 * filled;
-    *last = (sy_walk_axis){bytes / item, item, item};
-    walk->item = item;
-}
-
-/* If the walk transposes, moves the source's dense axis next to the last one. */
-static bool arrange_for_tiles(sy_walk *walk) {
-    sy_walk_axis *last = &walk->axes[walk->rank - 1];
-    if (!walk->from || last->from == walk->item || last->count < TILE_SIDE / 2)
-        return false;
-    for (sy_walk_axis *axis = walk->axes; axis < last; axis++)
-        if (axis->from == walk->item && axis->count >= TILE_SIDE / 2) {
-            sy_walk_axis dense = *axis;
-            *axis = last[-1];
-            last[-1] = dense;
-            return true;
-        }
-    return false;
-}
-
 sy_status sy_cuda_walk(sy_device *device, void *stream, const sy_walk *walk) {
     int64_t bytes = sy_walk_bytes(walk);
     if (sy_walk_is_dense(walk))
         return sy_cuda_transfer(device, stream, walk->to, walk->from, (size_t)bytes);
-    sy_walk arranged = *walk;
-    bool tiles = arrange_for_tiles(&arranged);
-    if (!tiles)
-        widen(&arranged);
-    int64_t blocks = sy_divide_up(bytes / arranged.item, tiles ? TILE_SIDE * TILE_SIDE : THREADS);
-    sy_grid grid = {(unsigned)sy_min(blocks, (int64_t)device->units * BLOCKS_A_UNIT), 1, 1};
-    return sy_cuda_launch(device, stream, tiles ? &walk_tiles : &walk_items, grid, &arranged);
+    sy_spread_walk spread = sy_walk_spread(walk, device->units);
+    return sy_cuda_launch(device, stream, spread.in_tiles ? &walk_tiles : &walk_items,
+                          (sy_blocks){(unsigned)spread.groups, 1, 1}, &spread.walk);
 }
 
 /* Whether both ends of a range have an attribute of the given value. The plural call, unlike the
@@ -113,6 +70,19 @@ sy_status sy_cuda_pin(sy_device *device, char *data, size_t bytes, bool *pinned_
 
 void sy_cuda_unpin(sy_device *device, char *data) {
     SY_CUDA_QUIETLY(device, cuMemHostUnregister, data);
+}
+
+sy_status sy_cuda_ring_allocate(sy_device *device, size_t bytes, char **data) {
+    SY_TRY(sy_cpu_backend.allocate(NULL, bytes, data));
+    sy_status status = sy_cuda_pin(device, *data, bytes, &(bool){false});
+    if (status != SY_OK)
+        sy_cpu_backend.release(NULL, *data, bytes);
+    return status;
+}
+
+void sy_cuda_ring_release(sy_device *device, char *data, size_t bytes) {
+    sy_cuda_unpin(device, data);
+    sy_cpu_backend.release(NULL, data, bytes);
 }
 
 sy_status sy_cuda_check_pointer(sy_device *device, const char *data, size_t bytes) {

@@ -43,7 +43,8 @@ static sy_status plan_fill(const sy_operation *operation, sy_plan *plan) {
     return SY_OK;
 }
 
-static const char *fill_briefly(const sy_operation *operation) {
+static const char *fill_briefly(const sy_operation *operation, const sy_runtime *runtime) {
+    (void)runtime;
     sy_walk walk = fill_walk(output_of(operation), SY_HOST, operation->arguments);
     sy_walk_run(&walk);
     return "direct";
@@ -56,7 +57,8 @@ static sy_status plan_copy(const sy_operation *operation, sy_plan *plan) {
     return SY_OK;
 }
 
-static const char *copy_briefly(const sy_operation *operation) {
+static const char *copy_briefly(const sy_operation *operation, const sy_runtime *runtime) {
+    (void)runtime;
     sy_view from = sy_array_view(operation->accesses[0].array, SY_HOST);
     sy_view to = sy_array_view(output_of(operation), SY_HOST);
     sy_walk walk = sy_view_walk(&to, &from);

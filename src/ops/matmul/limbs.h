@@ -9,17 +9,17 @@
 #include "ops/matmul/product.h"
 
 /* Gathered while an operand is packed, and kept with its planes of limbs. */
-typedef struct sy_range {
+typedef struct sy_value_range {
     uint32_t any;       /* the OR of the values */
     uint32_t magnitude; /* the OR of the values, with the negative ones complemented */
-} sy_range;
+} sy_value_range;
 
 typedef struct sy_limbs {
     int count;
     int signed_limb; /* or -1 */
 } sy_limbs;
 
-SY_EVERYWHERE sy_limbs sy_byte_limbs(sy_range range) {
+SY_EVERYWHERE sy_limbs sy_byte_limbs(sy_value_range range) {
     uint32_t negative = range.any >> 31, bits = range.magnitude << negative;
     int count = 1 + (bits >> 8 != 0) + (bits >> 16 != 0) + (bits >> 24 != 0);
     sy_limbs limbs = {count, negative ? count - 1 : -1};

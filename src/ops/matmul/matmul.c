@@ -14,6 +14,9 @@ static const sy_matmul_implementation *const implementations[SY_BACKENDS] = {
 #ifdef SY_WITH_CUDA
     [SY_BACKEND_CUDA] = &sy_matmul_cuda,
 #endif
+#ifdef SY_WITH_OPENCL
+    [SY_BACKEND_OPENCL] = &sy_matmul_opencl,
+#endif
 };
 
 static sy_status plan(const sy_operation *operation, sy_plan *made) {
@@ -33,7 +36,8 @@ static sy_status warm(sy_device *device) {
     return implementations[device->backend->id]->warm(device);
 }
 
-static const char *run_briefly(const sy_operation *operation) {
+static const char *run_briefly(const sy_operation *operation, const sy_runtime *runtime) {
+    (void)runtime;
     sy_operands operands = sy_operands_of(operation->accesses, operation->arguments);
     return sy_matmul_cpu_briefly(&operands);
 }

@@ -93,7 +93,7 @@ typedef struct sy_matmul_implementation {
     sy_status (*warm)(sy_device *device); /* needed where estimate gives a setup time */
 } sy_matmul_implementation;
 
-extern const sy_matmul_implementation sy_matmul_cpu, sy_matmul_cuda;
+extern const sy_matmul_implementation sy_matmul_cpu, sy_matmul_cuda, sy_matmul_opencl;
 
 /* What the host does at once: a product with no side past this, and a dense row or column in c. */
 #define SY_BRIEF_SIDE 64

@@ -16,11 +16,11 @@ static sy_status run(const sy_step *step, sy_device *device, void *stream) {
     sy_view views[SY_MAX_NATIVE_ARRAYS] = {0};
     for (size_t i = 0; i < step->count; i++)
         views[i] = sy_step_view(step, i);
-    if (stream)
+    if (device->backend->enter)
         device->backend->enter(device);
     const char *failure = given->enqueue(stream, views, given->arg);
     sy_status status = failure ? sy_fail(SY_TASK_FAILED, "%s", failure) : SY_OK;
-    return stream ? device->backend->leave(status) : status;
+    return device->backend->enter ? device->backend->leave(status) : status;
 }
 
 static sy_status plan(const sy_operation *operation, sy_plan *made) {

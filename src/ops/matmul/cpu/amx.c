@@ -103,7 +103,7 @@ static void run(const sy_tile *tile, int rows, int columns) {
     }
 }
 
-static void pack_bytes(const sy_pack_job *job, const sy_packing *packing, sy_range *range) {
+static void pack_bytes(const sy_pack_job *job, const sy_packing *packing, sy_value_range *range) {
     pack_limbs(job, packing, 1, range);
 }
 

@@ -12,7 +12,7 @@
 #define HALVES
 #include "ops/matmul/cpu/outer.inc"
 
-static void pack_halves(const sy_pack_job *job, const sy_packing *packing, sy_range *range) {
+static void pack_halves(const sy_pack_job *job, const sy_packing *packing, sy_value_range *range) {
     pack_limbs(job, packing, 2, range);
 }
 

@@ -89,7 +89,7 @@ static void pack_part(void *arg, int64_t index, int lane) {
                        .padded_depth = sy_min(run->depth, x->padded_depth - k),
                        .line_bytes = x->line_bytes,
                        .plane = x->plane};
-    sy_range range = {0, 0};
+    sy_value_range range = {0, 0};
     run->kernel->pack_limbs(&job, packing, &range);
     widen(&run->any, range.any);
     widen(&run->magnitude, range.magnitude);
@@ -114,7 +114,7 @@ static sy_status run_pack(const sy_step *step, sy_device *device, void *stream) 
     run.depth_jobs = sy_divide_up(x->padded_depth, run.depth);
     sy_sched_loop(device->runtime->sched, x->batch * run.line_jobs * run.depth_jobs, (int)threads,
                   pack_part, &run);
-    *(sy_range *)form = (sy_range){atomic_load(&run.any), atomic_load(&run.magnitude)};
+    *(sy_value_range *)form = (sy_value_range){atomic_load(&run.any), atomic_load(&run.magnitude)};
     return SY_OK;
 }
 
@@ -145,7 +145,7 @@ static sy_status run_product(const sy_step *step, sy_device *device, void *strea
         sy_matrix lines = {form + RANGE_BYTES, x.batch > 1 ? x.padded_lines * x.line_bytes : 0,
                            x.line_bytes, (int64_t)packing->limb_bytes * packing->width};
         *(side ? &p->b : &p->a) = side ? sy_matrix_transposed(lines) : lines;
-        planes[side] = (sy_planes){x.plane, *(const sy_range *)form};
+        planes[side] = (sy_planes){x.plane, *(const sy_value_range *)form};
     }
     if (may_go_direct(runtime, (const sy_matmul_arguments *)step->arguments) &&
         planes[0].range.magnitude >> 15 && planes[1].range.magnitude >> 15) {

@@ -8,7 +8,7 @@
 
 typedef struct sy_planes {
     int64_t apart; /* bytes from one limb's plane to the next */
-    sy_range range;
+    sy_value_range range;
 } sy_planes;
 
 /* c = alpha a b, or c += alpha a b. Strides are in bytes. */
@@ -57,7 +57,7 @@ typedef struct sy_microkernel {
     /* For limbs: a's packing and b's, and what a thread does before and after its tiles. */
     sy_packing packings[2];
     int depth_unit;
-    void (*pack_limbs)(const sy_pack_job *job, const sy_packing *packing, sy_range *range);
+    void (*pack_limbs)(const sy_pack_job *job, const sy_packing *packing, sy_value_range *range);
     void (*enter)(void), (*leave)(void);
 } sy_microkernel;
 

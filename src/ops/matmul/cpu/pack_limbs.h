@@ -97,7 +97,7 @@ SY_INLINE void pack_block(const sy_pack_job *job, const sy_packing *packing, int
 }
 
 SY_INLINE void pack_limbs(const sy_pack_job *job, const sy_packing *packing, int limb_bytes,
-                          sy_range *range) {
+                          sy_value_range *range) {
     ranges seen = {{0}, {0}};
     for (int64_t line = 0; line < job->padded_lines; line += BLOCK)
         for (int64_t k = 0; k < job->padded_depth; k += BLOCK)

@@ -36,7 +36,7 @@ static sy_status run_direct(const sy_step *step, sy_device *device, void *stream
     const sy_cuda_kernel *kernel = &direct_kernels[p->type];
     int64_t tiles =
         p->batch * sy_divide_up(p->m, SY_DIRECT_SIDE) * sy_divide_up(p->n, SY_DIRECT_SIDE);
-    sy_grid grid = {(unsigned)sy_min(tiles, INT32_MAX), 1, 1};
+    sy_blocks grid = {(unsigned)sy_min(tiles, INT32_MAX), 1, 1};
     int64_t parts = is_float(p->type) ? 1
                                       : sy_min((int64_t)device->units * BLOCKS_A_UNIT / tiles,
                                                p->k / LEAST_PART_DEPTH);

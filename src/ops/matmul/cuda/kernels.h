@@ -39,7 +39,7 @@ enum {
 
 typedef struct sy_slabs {
     int64_t batch, strips, depth; /* the last two in slabs */
-    char *form;                   /* the slabs, and then an sy_range for each packing block */
+    char *form;                   /* the slabs, and then an sy_value_range for each packing block */
 } sy_slabs;
 
 typedef struct sy_pack_arguments {
@@ -68,8 +68,8 @@ SY_EVERYWHERE int sy_slabs_range_count(const sy_slabs *slabs) {
     return sy_slabs_tiles(slabs) < SY_PACK_BLOCKS ? (int)sy_slabs_tiles(slabs) : SY_PACK_BLOCKS;
 }
 
-SY_EVERYWHERE sy_range *sy_slabs_ranges(const sy_slabs *slabs) {
-    return (sy_range *)(slabs->form + 4 * sy_slabs_plane(slabs));
+SY_EVERYWHERE sy_value_range *sy_slabs_ranges(const sy_slabs *slabs) {
+    return (sy_value_range *)(slabs->form + 4 * sy_slabs_plane(slabs));
 }
 
 /* Where a byte of a line lies in its slab. */

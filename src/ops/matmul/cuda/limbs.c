@@ -35,7 +35,7 @@ static sy_pack_arguments layout_of(const sy_product *p, int side) {
 
 static int64_t form_bytes(const sy_pack_arguments *layout) {
     return 4 * sy_slabs_plane(&layout->to) +
-           sy_slabs_range_count(&layout->to) * (int64_t)sizeof(sy_range);
+           sy_slabs_range_count(&layout->to) * (int64_t)sizeof(sy_value_range);
 }
 
 int64_t sy_cuda_limbs_scratch(const sy_product *product) {
@@ -47,7 +47,7 @@ static sy_status run_pack(const sy_step *step, sy_device *device, void *stream) 
     sy_pack_arguments job = *(const sy_pack_arguments *)step->arguments;
     job.from.data = sy_step_data(step, 0);
     job.to.form = sy_step_data(step, 1);
-    sy_grid grid = {(unsigned)sy_slabs_range_count(&job.to), 1, 1};
+    sy_blocks grid = {(unsigned)sy_slabs_range_count(&job.to), 1, 1};
     return sy_cuda_launch(device, stream, &pack, grid, &job);
 }
 
@@ -78,11 +78,12 @@ static sy_status run_product(const sy_step *step, sy_device *device, void *strea
     int64_t cut = job.parts > 1 ? squares % wave : 0;
     job.whole_squares = squares - cut;
     if (cut)
-        SY_TRY(sy_cuda_launch(device, stream, &scale, (sy_grid){(unsigned)cut, SCALE_ROW_BLOCKS, 1},
-                              &job));
+        SY_TRY(sy_cuda_launch(device, stream, &scale,
+                              (sy_blocks){(unsigned)cut, SCALE_ROW_BLOCKS, 1}, &job));
     const struct engine *engine = &engines[sy_cuda_of(device)->tier];
     int64_t blocks = (job.whole_squares + cut * job.parts) * engine->blocks;
-    return sy_cuda_launch(device, stream, &engine->kernel, (sy_grid){(unsigned)blocks, 1, 1}, &job);
+    return sy_cuda_launch(device, stream, &engine->kernel, (sy_blocks){(unsigned)blocks, 1, 1},
+                          &job);
 }
 
 sy_status sy_cuda_limbs_load(sy_device *device) {

@@ -12,24 +12,25 @@ __device__ inline uint32_t shared_address(const void *pointer) {
 }
 
 /* The OR of what each of the block's threads has. */
-__device__ inline sy_range unite(sy_range own) {
-    __shared__ sy_range of_warp[32];
+__device__ inline sy_value_range unite(sy_value_range own) {
+    __shared__ sy_value_range of_warp[32];
     int lane = threadIdx.x % 32;
     own = {__reduce_or_sync(~0u, own.any), __reduce_or_sync(~0u, own.magnitude)};
     __syncthreads(); /* an earlier call may still be reading */
     if (lane == 0)
         of_warp[threadIdx.x / 32] = own;
     __syncthreads();
-    own = lane < blockDim.x / 32 ? of_warp[lane] : sy_range{0, 0};
+    own = lane < blockDim.x / 32 ? of_warp[lane] : sy_value_range{0, 0};
     return {__reduce_or_sync(~0u, own.any), __reduce_or_sync(~0u, own.magnitude)};
 }
 
 /* A thread's share of a packed operand's ranges. */
-template <int THREADS> __device__ __forceinline__ sy_range read_ranges(const sy_slabs &slabs) {
-    sy_range own = {0, 0};
+template <int THREADS>
+__device__ __forceinline__ sy_value_range read_ranges(const sy_slabs &slabs) {
+    sy_value_range own = {0, 0};
 #pragma unroll
     for (int first = 0; first < SY_PACK_BLOCKS; first += THREADS) {
-        sy_range more = sy_slabs_ranges(
+        sy_value_range more = sy_slabs_ranges(
             &slabs)[min(first + int(threadIdx.x), sy_slabs_range_count(&slabs) - 1)];
         own = {own.any | more.any, own.magnitude | more.magnitude};
     }
@@ -43,7 +44,7 @@ struct needed_limbs {
 /* All of the block's threads must call it. */
 template <int THREADS>
 __device__ __forceinline__ needed_limbs find_limbs(const sy_limb_arguments &job) {
-    sy_range a = read_ranges<THREADS>(job.a), b = read_ranges<THREADS>(job.b);
+    sy_value_range a = read_ranges<THREADS>(job.a), b = read_ranges<THREADS>(job.b);
     return {sy_byte_limbs(unite(a)), sy_byte_limbs(unite(b))};
 }
 

@@ -19,7 +19,7 @@ __device__ uint32_t gather_bytes(const uint32_t *values, int limb) {
 }
 
 /* Returns the range of the values that this thread read. */
-__device__ __forceinline__ sy_range pack_tile(const sy_pack_arguments &job, uint32_t index) {
+__device__ __forceinline__ sy_value_range pack_tile(const sy_pack_arguments &job, uint32_t index) {
     constexpr int EACH = SY_PACK_LINES * SY_SLAB_SIDE / SY_PACK_THREADS;
     __shared__ uint32_t tile[SY_PACK_LINES * (SY_SLAB_SIDE + 5)];
     const sy_matrix &from = job.from;
@@ -44,7 +44,7 @@ __device__ __forceinline__ sy_range pack_tile(const sy_pack_arguments &job, uint
         values[i] = line + i * line_step < lines && depth + i * depth_step < depths
                         ? *(const uint32_t *)(source + i * step)
                         : 0;
-    sy_range range = {0, 0};
+    sy_value_range range = {0, 0};
 #pragma unroll
     for (int i = 0; i < EACH; i++) {
         tile[place(line + i * line_step, depth + i * depth_step)] = values[i];
@@ -73,9 +73,9 @@ __device__ __forceinline__ sy_range pack_tile(const sy_pack_arguments &job, uint
 
 extern "C" __global__ void __launch_bounds__(SY_PACK_THREADS, 4)
     sy_pack_limbs(const __grid_constant__ sy_pack_arguments job) {
-    sy_range own = {0, 0};
+    sy_value_range own = {0, 0};
     for (uint32_t tile = blockIdx.x; tile < sy_slabs_tiles(&job.to); tile += gridDim.x) {
-        sy_range more = pack_tile(job, tile);
+        sy_value_range more = pack_tile(job, tile);
         own = {own.any | more.any, own.magnitude | more.magnitude};
     }
     own = unite(own);

@@ -1,0 +1,12 @@
+# Finds OpenCL's headers. Nothing is linked: the library is loaded at run time.
+set(SYSTOLE_WITH_OPENCL OFF)
+if(SYSTOLE_OPENCL)
+    find_path(OPENCL_INCLUDE_DIR CL/cl.h)
+endif()
+if(SYSTOLE_OPENCL AND OPENCL_INCLUDE_DIR)
+    set(SYSTOLE_WITH_OPENCL ON)
+elseif(SYSTOLE_OPENCL STREQUAL "AUTO")
+    message(NOTICE "Building without OpenCL. For Intel and AMD GPUs, install its headers (opencl-c-headers).")
+elseif(SYSTOLE_OPENCL)
+    message(FATAL_ERROR "SYSTOLE_OPENCL is on, but CL/cl.h was not found.")
+endif()

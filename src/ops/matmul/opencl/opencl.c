@@ -1,0 +1,179 @@
+/* sy_matmul's plan for OpenCL: one tiled kernel, compiled for a type, a tiling and a layout. */
+#include "device/opencl/compiler.h"
+#include "ops/matmul/matmul.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+extern const char sy_text_tiled[];
+
+typedef struct tiling {
+    int rows, columns, depth;
+    int down, across, width; /* a thread has down x across blocks of 4 x width */
+} tiling;
+
+enum {
+    LARGE,
+    MIDDLE,
+    SMALL,
+    FOR_CPU
+};
+
+static tiling tilings[] = {[LARGE] = {128, 128, 8, 2, 2, 4},
+                           [MIDDLE] = {128, 64, 8, 2, 2, 4},
+                           [SMALL] = {64, 64, 16, 1, 1, 4},
+                           [FOR_CPU] = {128, 128, 32, 2, 2, 16}};
+
+static const double COMPILING_SECONDS = 0.4;
+
+/* What the kernel is compiled for. */
+typedef union setting {
+    struct {
+        uint8_t type, tiling;
+        bool along_k[2], in_fours[2];
+    };
+    uint64_t bits;
+} setting;
+
+/* These two are as in tiled.cl. */
+typedef struct matrix {
+    int64_t first, batch, line, along;
+} matrix;
+
+typedef struct arguments {
+    int64_t m, n, k, batch;
+    matrix a, b, c;
+    sy_number alpha, beta;
+} arguments;
+
+static int threads_of(const tiling *shape) {
+    return shape->rows / (4 * shape->down) * shape->columns / (shape->across * shape->width);
+}
+
+static int64_t tiles_of(const tiling *shape, const arguments *job) {
+    return job->batch * sy_divide_up(job->m, shape->rows) * sy_divide_up(job->n, shape->columns);
+}
+
+static void define(FILE *source, uint64_t bits) {
+    static const char *const types[] = {
+        [SY_I32] = "uint", [SY_I64] = "ulong", [SY_F32] = "float", [SY_F64] = "double"};
+    setting given = {.bits = bits};
+    const tiling *shape = &tilings[given.tiling];
+    fprintf(source,
+            "#define T %s\n#define ROWS %d\n#define COLUMNS %d\n#define DEPTH %d\n"
+            "#define DOWN %d\n#define ACROSS %d\n#define WIDTH %d\n",
+            types[given.type], shape->rows, shape->columns, shape->depth, shape->down,
+            shape->across, shape->width);
+    for (int i = 0; i < 2; i++)
+        fprintf(source, "#define %c_ALONG_K %d\n#define %c_IN_FOURS %d\n", 'A' + i,
+                given.along_k[i], 'A' + i, given.in_fours[i]);
+}
+
+static matrix matrix_of(const sy_array *array, sy_matrix strides, int size) {
+    return (matrix){array ? array->offset / size : 0, strides.batch / size, strides.row / size,
+                    strides.column / size};
+}
+
+/* c's denser axis is made that of its columns, by swapping the operands if need be. */
+static arguments arguments_of(sy_operands *operands) {
+    sy_product p;
+    sy_product_of(operands, SY_NO_SPACE, &p);
+    if (sy_abs(p.c.row) < sy_abs(p.c.column)) {
+        const sy_array *a = operands->a;
+        sy_product_transpose(&p);
+        operands->a = operands->b;
+        operands->b = a;
+    }
+    return (arguments){p.m,
+                       p.n,
+                       p.k,
+                       p.batch,
+                       matrix_of(operands->a, p.a, p.size),
+                       matrix_of(operands->b, sy_matrix_transposed(p.b), p.size),
+                       matrix_of(operands->c, p.c, p.size),
+                       p.alpha,
+                       p.beta};
+}
+
+static uint8_t choose_tiling(const sy_device *device, sy_type type, const arguments *job) {
+    if (getenv("TILING")) {
+        tiling *t = &tilings[atoi(getenv("TILING"))];
+        if (getenv("SHAPE"))
+            sscanf(getenv("SHAPE"), "%d,%d,%d,%d,%d,%d", &t->rows, &t->columns, &t->depth, &t->down,
+                   &t->across, &t->width);
+        return (uint8_t)atoi(getenv("TILING"));
+    }
+    if (sy_type_size(type) > 4 || sy_min(job->m, job->n) <= tilings[SMALL].rows)
+        return SMALL;
+    if (!device->is_gpu)
+        return device->most_shared_bytes >= 128 * SY_KIB ? FOR_CPU : SMALL;
+    if (tiles_of(&tilings[LARGE], job) >= 4 * (int64_t)device->units)
+        return LARGE;
+    return 4 * tiles_of(&tilings[MIDDLE], job) >= 3 * (int64_t)device->units ? MIDDLE : SMALL;
+}
+
+static setting setting_of(const sy_device *device, sy_type type, const arguments *job) {
+    setting made = {.bits = 0};
+    made.type = (uint8_t)type;
+    made.tiling = choose_tiling(device, type, job);
+    for (int i = 0; i < 2; i++) {
+        const matrix *operand = i ? &job->b : &job->a;
+        made.along_k[i] = sy_abs(operand->along) < sy_abs(operand->line);
+        int64_t near = made.along_k[i] ? operand->along : operand->line,
+                far = made.along_k[i] ? operand->line : operand->along;
+        /* Small products gain too little to be worth another compilation. */
+        made.in_fours[i] =
+            made.tiling != SMALL && near == 1 && (operand->first | operand->batch | far) % 4 == 0;
+    }
+    return made;
+}
+
+static sy_status find_kernel(sy_device *device, setting wanted, sy_module **module) {
+    return sy_opencl_built_in(
+        device, &(sy_built_in){sy_text_tiled, "sy_matmul", define, wanted.bits}, module);
+}
+
+static sy_status run(const sy_step *step, sy_device *device, void *stream) {
+    sy_operands operands = sy_operands_of(step->accesses, step->arguments);
+    arguments job = arguments_of(&operands);
+    setting wanted = setting_of(device, operands.c->view.type, &job);
+    sy_module *module = NULL;
+    SY_TRY(find_kernel(device, wanted, &module));
+
+    const tiling *shape = &tilings[wanted.tiling];
+    sy_dispatch dispatch = {{tiles_of(shape, &job), 1, 1}, {threads_of(shape), 1, 1}};
+    const sy_array *arrays[] = {operands.a, operands.b, operands.c};
+    for (int i = 0; i < 3; i++)
+        sy_dispatch_address(
+            &dispatch, &(arrays[i] ? arrays[i] : operands.c)->storage->copies[device->index].data);
+    sy_dispatch_value(&dispatch, &job, sizeof job);
+    return sy_opencl_compiler.launch(device, stream, module->function, &dispatch);
+}
+
+static sy_status plan(const sy_operands *operands, sy_plan *made) {
+    sy_device *device = made->device;
+    sy_type type = operands->c->view.type;
+    if (operands->arguments.algorithm > SY_MATMUL_DIRECT)
+        return sy_fail(SY_INVALID, "the algorithm %s does not run on %s",
+                       sy_matmul_algorithm_names[operands->arguments.algorithm], device->name);
+    SY_TRY(sy_device_check_type(device, type, "c"));
+    sy_operands turned = *operands;
+    arguments job = arguments_of(&turned);
+    sy_matmul_step(made, "matmul", run, operands);
+    return find_kernel(device, setting_of(device, type, &job), &(sy_module *){NULL});
+}
+
+static sy_estimate estimate(const sy_operands *operands, const sy_device *device) {
+    sy_product p;
+    sy_product_of(operands, SY_NO_SPACE, &p);
+    const sy_speeds *speeds = &device->speeds;
+    double rate = p.type == SY_F32   ? speeds->f32_rate
+                  : p.type == SY_F64 ? speeds->f64_rate
+                                     : speeds->f32_rate / p.size;
+    return (sy_estimate){.seconds = sy_product_operations(&p) / rate +
+                                    (double)sy_product_bytes(&p) / speeds->memory_rate,
+                         .first_seconds =
+                             sy_opencl_has_built(device, sy_text_tiled) ? 0 : COMPILING_SECONDS};
+}
+
+const sy_matmul_implementation sy_matmul_opencl = {plan, estimate};
