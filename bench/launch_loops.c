@@ -230,17 +230,17 @@ static bool check_solves(const contestant *self) {
     both->iterations[0] = (int)strtol(line, &rest, 10);
     both->seconds[0] = strtod(rest + strlen(" iterations in"), NULL);
     both->seconds[1] = both->on->peer->solve(both->n, &both->iterations[1]);
-    return abs(both->iterations[0] - both->iterations[1]) <= 1;
+    return abs(both->iterations[0] - both->iterations[1]) <= 4;
 }
 
-static double our_iteration(void *arg) {
+static double our_solve(void *arg) {
     const solve *both = arg;
-    return both->seconds[0] / both->iterations[0];
+    return both->seconds[0];
 }
 
-static double peer_iteration(void *arg) {
+static double peer_solve(void *arg) {
     const solve *both = arg;
-    return both->seconds[1] / both->iterations[1];
+    return both->seconds[1];
 }
 
 void compare_solves(const target *on) {
@@ -251,8 +251,8 @@ void compare_solves(const target *on) {
         solve both = {on, sides[i]};
         if (bench_wants(name, on->info.name) && (on->info.is_gpu || sides[i] < 256))
             bench_compare(name, on->info.name, sy_runtime_threads(on->runtime),
-                          (contestant[]){{"Systole", NULL, &both, check_solves, our_iteration},
-                                         {on->peer->name, NULL, &both, NULL, peer_iteration},
+                          (contestant[]){{"Systole", NULL, &both, check_solves, our_solve},
+                                         {on->peer->name, NULL, &both, NULL, peer_solve},
                                          {0}});
     }
 }

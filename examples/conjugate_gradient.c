@@ -10,14 +10,22 @@
 
 #define TOLERANCE 1e-8 /* of the residual, relative to the first */
 #define MOST_ITERATIONS 10000
+#define ITERATIONS_A_TEST 4 /* even; on a GPU a loop's test takes as long as two small kernels */
 
 /* clang-format off */
 
-/* The solution is the product of three of these, for which the stencil is exact. */
-SY_SHARED(static double bump(int64_t index, double h) {
-    double x = (double)(index + 1) * h;
-    return x * (1 - x);
-})
+SY_SHARED(
+    /* The solution is the product of three of these, for which the stencil is exact. */
+    static double bump(int64_t index, double h) {
+        double x = (double)(index + 1) * h;
+        return x * (1 - x);
+    }
+
+    /* Once the residual is zero, nothing moves. */
+    static double ratio(double top, double bottom) {
+        return top / (bottom + (bottom == 0));
+    }
+)
 
 SY_KERNEL(begin, (SY_VALUE(double, h), SY_OUT(double, 3, u), SY_OUT(double, 3, r),
                   SY_OUT(double, 3, p), SY_SUM(double, rr)), (i, j, k),
@@ -39,21 +47,21 @@ SY_KERNEL(apply, (SY_IN(double, 3, p), SY_OUT(double, 3, q), SY_SUM(double, pq))
 
 SY_KERNEL(descend, (SY_IN(double, 0, rr), SY_IN(double, 0, pq), SY_IN(double, 3, q),
                     SY_INOUT(double, 3, r), SY_SUM(double, next_rr)), (i, j, k),
-    double residual = SY_AT(r, i, j, k) -= SY_AT(rr) / SY_AT(pq) * SY_AT(q, i, j, k);
+    double residual = SY_AT(r, i, j, k) -= ratio(SY_AT(rr), SY_AT(pq)) * SY_AT(q, i, j, k);
     SY_REDUCE(next_rr, residual * residual);
 )
 
 SY_KERNEL(turn, (SY_IN(double, 0, rr), SY_IN(double, 0, pq), SY_IN(double, 0, next_rr),
                  SY_IN(double, 3, r), SY_INOUT(double, 3, u), SY_INOUT(double, 3, p)), (i, j, k),
     double old = SY_AT(p, i, j, k);
-    SY_AT(u, i, j, k) += SY_AT(rr) / SY_AT(pq) * old;
-    SY_AT(p, i, j, k) = SY_AT(r, i, j, k) + SY_AT(next_rr) / SY_AT(rr) * old;
+    SY_AT(u, i, j, k) += ratio(SY_AT(rr), SY_AT(pq)) * old;
+    SY_AT(p, i, j, k) = SY_AT(r, i, j, k) + ratio(SY_AT(next_rr), SY_AT(rr)) * old;
 )
 
-SY_KERNEL(judge, (SY_IN(double, 0, first_rr), SY_IN(double, 0, next_rr), SY_OUT(double, 0, rr),
-                  SY_INOUT(int, 0, iterations), SY_OUT(int, 0, goes_on)), (once),
-    SY_AT(rr) = SY_AT(next_rr);
-    SY_AT(goes_on) = ++SY_AT(iterations) < MOST_ITERATIONS &&
+SY_KERNEL(judge, (SY_IN(double, 0, first_rr), SY_IN(double, 0, rr), SY_INOUT(int, 0, iterations),
+                  SY_OUT(int, 0, goes_on)), (once),
+    SY_AT(iterations) += ITERATIONS_A_TEST;
+    SY_AT(goes_on) = SY_AT(iterations) < MOST_ITERATIONS &&
                      SY_AT(rr) > TOLERANCE * TOLERANCE * SY_AT(first_rr);
 )
 
@@ -78,23 +86,26 @@ static void record_solve(sy_graph *graph, const char *device, int64_t n, sy_arra
     sy_array *r = create((sy_array_desc){SY_F64, cube}), *q = create((sy_array_desc){SY_F64, cube});
     sy_array *p = create((sy_array_desc){SY_F64, with_faces, .start = {-1, -1, -1}});
     sy_array_desc number = {SY_F64};
-    sy_array *first_rr = create(number), *rr = create(number), *next_rr = create(number);
+    sy_array *first_rr = create(number), *rr[] = {create(number), create(number)};
     sy_array *pq = create(number), *goes_on = create((sy_array_desc){SY_I32});
     sy_range all = sy_range_of(u);
 
-    sy_graph *iteration = sy_graph_create(runtime, "iteration");
-    sy_queue *queue = sy_graph_queue(iteration, device);
-    apply(queue, all, p, q, pq);
-    descend(queue, all, rr, pq, q, r, next_rr);
-    turn(queue, all, rr, pq, next_rr, r, u, p);
-    judge(queue, SY_RANGE(1), first_rr, next_rr, rr, iterations, goes_on);
+    sy_graph *body = sy_graph_create(runtime, "iterations");
+    sy_queue *queue = sy_graph_queue(body, device);
+    for (int i = 0; i < ITERATIONS_A_TEST; i++) {
+        apply(queue, all, p, q, pq);
+        descend(queue, all, rr[i % 2], pq, q, r, rr[1 - i % 2]);
+        turn(queue, all, rr[i % 2], pq, rr[1 - i % 2], r, u, p);
+    }
+    judge(queue, SY_RANGE(1), first_rr, rr[0], iterations, goes_on);
 
     queue = sy_graph_queue(graph, device);
-    sy_fill(queue, iterations, sy_int(-1));
+    sy_fill(queue, iterations, sy_int(0));
+    sy_fill(queue, goes_on, sy_int(1));
     begin(queue, all, 1 / (double)(n + 1), u, r, p, first_rr);
-    judge(queue, SY_RANGE(1), first_rr, first_rr, rr, iterations, goes_on);
-    sy_graph_add_while(graph, (sy_condition){.value = goes_on}, iteration);
-    sy_graph_destroy(iteration);
+    sy_copy(queue, first_rr, rr[0]);
+    sy_graph_add_while(graph, (sy_condition){.value = goes_on}, body);
+    sy_graph_destroy(body);
 }
 
 /* The first runs also compile the kernels. */

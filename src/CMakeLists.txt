@@ -69,6 +69,7 @@ systole_embed(systole_core sy_text_portable ${PROJECT_SOURCE_DIR}/include/systol
 systole_embed(systole_core sy_text_cuda ops/kernel/text/dialect.cuh)
 systole_embed(systole_core sy_text_opencl ops/kernel/text/dialect.cl)
 systole_embed(systole_core sy_text_prelude ops/kernel/text/prelude.inc)
+systole_embed(systole_core sy_text_shared ops/kernel/text/shared.h)
 systole_embed(systole_core sy_text_frame ops/kernel/text/frame.inc)
 
 add_library(systole SHARED ${objects})

@@ -107,6 +107,23 @@ TEST(a_kernel_at_a_used_address_gets_its_own_configuration) {
     holds(a, -1);
 }
 
+SY_KERNEL(churn, (SY_INOUT(int32_t, 1, a)), (i),
+          for (int step = 0; step < 2000; step++) SY_AT(a, i) = (SY_AT(a, i) * 5 + 1) % 1021;)
+
+TEST(auto_moves_a_costly_kernel_to_the_gpu) {
+    if (!on_cuda)
+        return;
+    sy_queue *anywhere = new_queue("auto");
+    sy_array *a = owned_ints("a", SY_SHAPE(1 << 14));
+    OK(bump(anywhere, SY_RANGE(1024), a));
+    assert_string_equal(sy_queue_device(anywhere), "cpu");
+    for (int run = 0; run < 1000 && strcmp(sy_queue_device(anywhere), "cpu") == 0; run++) {
+        OK(churn(anywhere, sy_range_of(a), a));
+        OK(sy_queue_wait(anywhere));
+    }
+    assert_string_equal(sy_queue_device(anywhere), "cuda:0");
+}
+
 static const char *usual_cache;
 
 static void use_cache(const char *folder) {
@@ -142,12 +159,22 @@ static const char *find_file(const char *pattern) {
     return path;
 }
 
+static char *opencl_drivers;
+
+__attribute__((constructor)) static void note_opencl_drivers(void) {
+    const char *drivers = getenv("OCL_ICD_FILENAMES");
+    opencl_drivers = drivers ? strdup(drivers) : NULL;
+}
+
 TEST(one_launch_in_a_new_runtime) {
     compiles();
 }
 
 TEST(processes_race_to_fill_the_disk_cache_and_damage_is_repaired) {
     use_cache(temporary_path("new/folder"));
+    /* Some loaders cut this list short in the environment itself, which children would inherit. */
+    if (opencl_drivers)
+        setenv("OCL_ICD_FILENAMES", opencl_drivers, true);
     pid_t children[8];
     for (size_t i = 0; i < LENGTH(children); i++)
         assert_int_equal(posix_spawn(&children[i], "/proc/self/exe", NULL, NULL,
@@ -262,7 +289,7 @@ RUN_CASES(CASE(many_launches_make_one_query),
           CASE(a_pinned_group_skips_the_query_and_no_cache_repeats_it),
           CASE(threads_share_one_compilation),
           CASE(a_kernel_at_a_used_address_gets_its_own_configuration),
-          CASE(one_launch_in_a_new_runtime),
+          CASE(auto_moves_a_costly_kernel_to_the_gpu), CASE(one_launch_in_a_new_runtime),
           CASE(processes_race_to_fill_the_disk_cache_and_damage_is_repaired),
           CASE(the_disk_cache_is_bounded_and_may_be_unwritable),
           CASE(a_body_that_does_not_compile_gives_the_file_and_line),

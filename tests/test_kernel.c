@@ -372,14 +372,66 @@ TEST(checking_bounds_names_the_kernel_the_array_and_the_index) {
     clean_up();
 }
 
+SY_KERNEL(blend, (SY_IN(int32_t, 1, from), SY_INOUT(int32_t, 1, to), SY_VALUE(int32_t, more)), (i),
+          SY_AT(to, i) = (SY_AT(to, i) + 3 * SY_AT(from, i) + more) % 1009;)
+
+enum {
+    BLENDED = 300
+};
+
+static sy_array *blended(int which, int *wrapped) {
+    memset(wrapped, 0, BLENDED * sizeof *wrapped);
+    return which == 0 ? sy_array_wrap(runtime, wrapped, SY_I32, SY_SHAPE(BLENDED))
+                      : sy_array_create(runtime, SY_I32, SY_SHAPE(BLENDED));
+}
+
+/* A queue repeats its earlier launches by a short path, which nothing in between may fool. */
+TEST(repeated_launches_match_a_serial_model) {
+    int model[3][BLENDED] = {{0}}, wrapped[3][BLENDED], from = 0, to = 1, more = 1, count = BLENDED;
+    sy_queue *queues[] = {queue, queue, queue, queue, new_queue(NULL), new_queue("cpu")};
+    sy_array *arrays[3];
+    for (int i = 0; i < 3; i++)
+        arrays[i] = blended(i, wrapped[i]);
+    for (int step = 0; step < 3000; step++) {
+        int event = (int)random_in(0, 40), which = (int)random_in(0, 2);
+        more = event == 0 ? which : more;
+        count = event == 1 ? BLENDED - which : count;
+        from = event == 2 || event == 3 ? which : from;
+        to = event == 4 || event == 5 ? which : to;
+        if (event == 6) {
+            sy_array_destroy(arrays[which]);
+            arrays[which] = blended(which, wrapped[which]);
+            memset(model[which], 0, sizeof *model);
+        } else if (event == 7) {
+            sy_runtime_trim(runtime);
+        } else if (event == 8) {
+            assert_int_equal(peek(arrays[which], BLENDED - 1, 0), model[which][BLENDED - 1]);
+        } else if (event == 9) {
+            for (size_t i = 3; i < LENGTH(queues); i++)
+                OK(sy_queue_wait(queues[i]));
+            assert_memory_equal(wrapped[0], model[0], sizeof *model);
+            wrapped[0][5] = model[0][5] = step;
+        }
+        OK(blend(queues[one_in(4) ? random_in(0, 5) : 0], SY_RANGE(count), arrays[from], arrays[to],
+                 more));
+        for (int i = 0; i < count; i++)
+            model[to][i] = (model[to][i] + 3 * model[from][i] + more) % 1009;
+    }
+    for (int i = 0; i < 3 * BLENDED; i++)
+        assert_int_equal(peek(arrays[i % 3], i / 3, 0), model[i % 3][i / 3]);
+    for (int i = 0; i < 3; i++)
+        sy_array_destroy(arrays[i]);
+}
+
 TEST(they_compile_for_cuda) {
     compile_for_cuda((sy_kernel *[]){&mark_1_kernel, &mark_6_kernel, &use_values_kernel,
                                      &evaluate_kernel, &update_kernel, NULL});
 }
 
-RUN_CASES(CASE(they_compile_for_cuda), CASE(each_index_of_any_box_runs_once_in_any_layout),
-          CASE(large_and_thin_ranges), CASE(an_output_may_be_the_same_view_as_an_input),
-          CASE(bad_arguments_are_named), CASE(an_empty_launch_does_nothing_and_keeps_its_place),
+RUN_CASES(CASE(they_compile_for_cuda), CASE(repeated_launches_match_a_serial_model),
+          CASE(each_index_of_any_box_runs_once_in_any_layout), CASE(large_and_thin_ranges),
+          CASE(an_output_may_be_the_same_view_as_an_input), CASE(bad_arguments_are_named),
+          CASE(an_empty_launch_does_nothing_and_keeps_its_place),
           CASE(values_structs_and_helpers_reach_the_device), CASE(maths_means_what_it_does_in_c),
           CASE(a_histogram_is_exact), CASE(each_atomic_of_each_type),
           CASE(checking_bounds_names_the_kernel_the_array_and_the_index))

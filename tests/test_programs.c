@@ -183,7 +183,11 @@ static void try_program(void) {
 
 TEST(random_programs_match_the_model) {
     devices[1] = "cpu";
-    devices[2] = on_fake_gpu ? "cuda:1" : NULL;
+    sy_device_info second = {0};
+    sy_device_describe(runtime, 1, &second);
+    devices[2] = on_fake_gpu                                    ? "cuda:1"
+                 : on_gpu && strcmp(second.name, "cuda:0") == 0 ? "cuda"
+                                                                : NULL;
     for (int trial = 0; trial < (UNDER_SANITIZER ? 60 : 300); trial++)
         try_program();
 }

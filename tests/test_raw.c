@@ -146,7 +146,30 @@ TEST(source_that_does_not_fit_its_description_is_refused) {
                      "the source has no");
 }
 
-RUN_CASES(CASE(queues_and_graphs_run_a_raw_kernel_that_is_destroyed_meanwhile),
+static const char *fill_through_opencl(void *stream, const sy_view *views, void *value) {
+    int (*fill)(void *, void *, const void *, size_t, size_t, size_t, unsigned, void *, void *) =
+        dlsym(dlopen("libOpenCL.so.1", RTLD_NOW), "clEnqueueFillBuffer");
+    size_t offset = 0, bytes = (size_t)views->shape[0] * sizeof(int);
+    void *buffer = sy_native_buffer(views->data, &offset);
+    return fill(stream, buffer, value, sizeof(int), offset, bytes, 0, NULL, NULL) ? "no" : NULL;
+}
+
+TEST(native_opencl_code_gets_the_queue_and_the_buffers) {
+    if (on_cuda)
+        return;
+    sy_array *whole = counting(0), *part = keep(sy_array_slice(whole, SY_SPANS(SY_SPAN(3, 5))));
+    OK(sy_native(queue, &(sy_native_desc){"fill", fill_through_opencl, &(int){-7},
+                                          .writes = SY_ARRAYS(part)}));
+    OK(sy_queue_wait(queue));
+    for (int i = 0; i < 8; i++)
+        assert_int_equal(peek(whole, i, 0), i == 3 || i == 4 ? -7 : i);
+    REFUSED(sy_array_wrap_with(runtime,
+                               &(sy_array_desc){SY_I32, .data = memory(4), .device = "opencl"}),
+            "cannot be wrapped");
+}
+
+RUN_CASES(CASE(native_opencl_code_gets_the_queue_and_the_buffers),
+          CASE(queues_and_graphs_run_a_raw_kernel_that_is_destroyed_meanwhile),
           CASE(a_new_kernel_or_array_never_gets_an_old_one_s_state),
           CASE(a_kernel_outlives_its_runtimes), CASE(bad_grids_and_arguments_are_refused),
           CASE(source_that_does_not_fit_its_description_is_refused))

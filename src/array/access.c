@@ -112,6 +112,25 @@ sy_status sy_accesses_prepare(const sy_access *accesses, size_t count, sy_stream
     return SY_OK;
 }
 
+sy_use *sy_access_standing_use(const sy_access *access, const sy_stream *stream) {
+    const sy_storage *storage = access->array->storage;
+    bool writes = sy_access_writes(access);
+    sy_holders own = sy_holder(access->space), holders = storage->regions.uniform;
+    if (storage->uses.count == 0 || storage->regions.pieces.count > 0 || storage->home != SY_HOST ||
+        (writes ? holders != own || storage->has_forms : !(holders & own)) ||
+        sy_access_is_fleeting(access))
+        return NULL;
+    sy_use *last = &storage->uses.items[storage->uses.count - 1];
+    for (const sy_use *use = storage->uses.items; use < last; use++)
+        if (use->space == access->space && (use->writes || writes) &&
+            !sy_use_precedes(use, stream) && !sy_fence_is_past(use->fence))
+            return NULL;
+    return last->fence.stream == stream && last->space == access->space && last->writes >= writes &&
+                   sy_box_contains(&last->box, &access->array->box)
+               ? last
+               : NULL;
+}
+
 sy_status sy_accesses_conclude(const sy_access *accesses, size_t count, sy_fence fence) {
     const sy_access *end = accesses + count;
     for (const sy_access *access = accesses; access < end && fence.stream; access++)

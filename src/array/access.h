@@ -85,6 +85,10 @@ sy_status sy_storage_give_back(sy_storage *storage, const sy_box *box);
 /* In order: fetches what each reads, waits for what it conflicts with, and marks what it writes. */
 sy_status sy_accesses_prepare(const sy_access *accesses, size_t count, sy_stream *stream);
 
+/* If an access would find all as its stream's last work on the storage left it, and change nothing,
+ * this is the use of that work. Moving its fence on then replaces preparing and concluding. */
+sy_use *sy_access_standing_use(const sy_access *access, const sy_stream *stream);
+
 /* For work that was enqueued up to fence, or has run. */
 sy_status sy_accesses_conclude(const sy_access *accesses, size_t count, sy_fence fence);
 

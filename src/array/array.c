@@ -43,6 +43,13 @@ sy_array *sy_array_retain(const sy_array *array) {
     return shared;
 }
 
+uint64_t sy_array_serial(const sy_array *array) {
+    static _Atomic uint64_t given;
+    if (!array->serial)
+        atomic_compare_exchange_strong(&((sy_array *)array)->serial, &(uint64_t){0}, ++given);
+    return array->serial;
+}
+
 void sy_array_release(sy_array *array) {
     if (!array || atomic_fetch_sub(&array->references, 1) != 1)
         return;

@@ -12,7 +12,8 @@ struct sy_array {
     bool exact;            /* whether box holds no other bytes than the array's */
     bool repeats;          /* whether some element has two indices, so that it cannot be written */
     bool is_wrap;          /* whether it came from sy_array_wrap, and is not a view of such */
-    int64_t offset;        /* bytes from the start of the storage to the first element */
+    _Atomic uint64_t serial; /* 0 until it is asked for */
+    int64_t offset;          /* bytes from the start of the storage to the first element */
     sy_box box;
     sy_view view;
     struct sy_mapping *mappings; /* under the storage's lock */
@@ -30,6 +31,9 @@ sy_status sy_array_part(const sy_array *whole, int axis, int64_t first, int64_t 
 
 sy_array *sy_array_retain(const sy_array *array);
 void sy_array_release(sy_array *array);
+
+/* A number, other than 0, that no other array has had or will have. */
+uint64_t sy_array_serial(const sy_array *array);
 
 /* Refuses an argument that is NULL or is another runtime's. */
 static inline sy_status sy_array_check(const sy_array *array, const char *argument,

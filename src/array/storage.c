@@ -44,10 +44,12 @@ void sy_storage_prune(sy_storage *storage) {
 sy_status sy_storage_order(sy_storage *storage, const sy_box *box, int space, bool writes,
                            sy_stream *stream) {
     for (size_t i = 0; i < storage->uses.count; i++) {
-        const sy_use *use = &storage->uses.items[i];
-        if (use->fence.stream != stream && sy_use_conflicts(use, box, space, writes) &&
-            !is_over(use))
-            SY_TRY(sy_stream_follow(stream, use->fence));
+        sy_use *use = &storage->uses.items[i];
+        if (sy_use_precedes(use, stream) || !sy_use_conflicts(use, box, space, writes) ||
+            is_over(use))
+            continue;
+        SY_TRY(sy_stream_follow(stream, use->fence));
+        use->follower = stream;
     }
     if (stream && storage->wrapped && space == storage->home && space != SY_HOST)
         return sy_stream_follow_foreign(stream, storage->producer);

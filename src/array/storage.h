@@ -12,6 +12,7 @@ typedef struct sy_use {
     int space;
     bool writes;
     sy_fence fence;
+    const sy_stream *follower; /* the last other stream that has been made to follow it */
 } sy_use;
 
 /* A device's index names its memory too, and is then called a space. */
@@ -96,6 +97,11 @@ void sy_storage_note_use(sy_storage *storage, const sy_use *use);
 
 /* Forgets the uses that are known to be over. */
 void sy_storage_prune(sy_storage *storage);
+
+/* Whether new work on a stream is known to come after a use. */
+static inline bool sy_use_precedes(const sy_use *use, const sy_stream *stream) {
+    return stream && (use->fence.stream == stream || use->follower == stream);
+}
 
 static inline bool sy_use_conflicts(const sy_use *use, const sy_box *box, int space, bool writes) {
     return use->space == space && (use->writes || writes) && sy_box_overlaps(&use->box, box);

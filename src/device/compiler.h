@@ -19,6 +19,7 @@ typedef struct sy_binary {
 typedef struct sy_dispatch {
     int64_t groups[3], threads[3];
     size_t shared_bytes;
+    bool awaits_others; /* whether the function itself waits for earlier kernels, where it can */
     int count;
     void *values[SY_MAX_DISPATCHED]; /* where each argument is */
     size_t bytes[SY_MAX_DISPATCHED]; /* its size; 0 for an address on the device */

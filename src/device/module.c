@@ -86,8 +86,7 @@ static sy_status build(sy_modules *modules, sy_device *device, sy_variant varian
     SY_TRY(status);
 
     module->variant = variant;
-    module->partition = (sy_partition){0};
-    module->group = 0;
+    memset(module->configuration, 0, sizeof module->configuration);
     pthread_mutex_lock(&linking);
     module->next_on_device = device->modules;
     module->link_on_device = &device->modules;
@@ -115,16 +114,6 @@ bool sy_modules_serve(sy_modules *modules, const sy_device *device) {
     while (module && atomic_load(&module->device) != device)
         module = module->next;
     return module;
-}
-
-uint64_t sy_modules_hits(sy_modules *modules) {
-    uint64_t hits = 0;
-    for (sy_module *module = atomic_load(&modules->first); module; module = module->next) {
-        sy_lock_take(&module->lock);
-        hits += module->hits;
-        sy_lock_give(&module->lock);
-    }
-    return hits;
 }
 
 /* With the lock held. */

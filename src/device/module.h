@@ -15,13 +15,7 @@ typedef struct sy_variant {
     uint64_t words[2];
 } sy_variant;
 
-/* How a range is dealt out to threads. */
-typedef struct sy_partition {
-    int64_t extents[3]; /* these two are what it was made for */
-    int group;
-    int bits[2], each;
-    int64_t groups[3];
-} sy_partition;
+#define SY_CONFIGURATION_BYTES 96
 
 typedef struct sy_module {
     _Atomic(sy_device *) device; /* NULL once that has stopped, and the module may be used again */
@@ -29,9 +23,7 @@ typedef struct sy_module {
     void *function;
 
     sy_lock lock;
-    int group;              /* as the driver has advised, or 0 */
-    sy_partition partition; /* the last launch's */
-    uint64_t hits;          /* launches that have found it right */
+    uint64_t configuration[SY_CONFIGURATION_BYTES / 8]; /* its launcher's; zeros at first */
 
     struct sy_module *next;
     struct sy_module *next_on_device, **link_on_device;
@@ -57,7 +49,6 @@ static inline sy_module *sy_module_find(sy_modules *modules, const sy_device *de
 
 /* Whether any is for the device. */
 bool sy_modules_serve(sy_modules *modules, const sy_device *device);
-uint64_t sy_modules_hits(sy_modules *modules);
 
 typedef struct sy_recipe {
     const char *function;

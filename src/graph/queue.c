@@ -19,6 +19,8 @@ static sy_status create(sy_runtime *runtime, const char *name, sy_queue **made) 
         return sy_fail_memory();
     queue->runtime = sy_runtime_retain(runtime);
     queue->device = device;
+    queue->repeats_launches = device && device->index != SY_HOST && runtime->has_launch_cache &&
+                              !runtime->trace && !runtime->checks_bounds;
     return SY_OK;
 }
 
@@ -231,6 +233,47 @@ sy_status sy_submit(sy_queue *queue, const sy_operation *operation) {
     return sy_failure_raise(&queue->failure);
 }
 
+/* Wrapped memory must be among the loans, for the next wait to give it back. */
+static bool is_borrowed(const sy_queue *queue, const sy_array *array) {
+    for (size_t i = 0; i < queue->loans.count; i++)
+        if (queue->loans.items[i].storage == array->storage)
+            return sy_box_contains(&queue->loans.items[i].box, &array->box);
+    return false;
+}
+
+bool sy_queue_repeat(sy_queue *queue, const sy_enqueuing *work, char *const *copies,
+                     sy_status *status) {
+    const sy_device *device = queue->device;
+    sy_stream *stream = queue->streams[device->index];
+    if (!stream || queue->failure.status != SY_OK || sy_runtime_is_inherited(queue->runtime))
+        return false;
+    const sy_access *accesses = work->accesses;
+    sy_use *uses[SY_MAX_ACCESSES];
+    bool is_same = !atomic_load_explicit(&device->lost, memory_order_relaxed);
+    sy_accesses_lock(accesses, work->count);
+    for (size_t i = 0; is_same && i < work->count; i++) {
+        const sy_storage *storage = accesses[i].array->storage;
+        is_same = !storage->claims && storage->copies[device->index].data == copies[i] &&
+                  (!sy_storage_is_lent(storage) || is_borrowed(queue, accesses[i].array)) &&
+                  (uses[i] = sy_access_standing_use(&accesses[i], stream));
+    }
+    if (is_same) {
+        *status = work->enqueue(work->work, stream);
+        sy_fence fence = sy_stream_advance(stream);
+        for (size_t i = 0; i < work->count; i++) {
+            uses[i]->fence = fence;
+            uses[i]->follower = NULL;
+        }
+        queue->has_duties = true;
+    }
+    sy_accesses_unlock(accesses, work->count);
+    if (is_same && *status != SY_OK) {
+        sy_accesses_spoil(accesses, work->count);
+        sy_refuse(queue, work->name, *status);
+    }
+    return is_same;
+}
+
 sy_status sy_refuse(sy_queue *queue, const char *call, sy_status status) {
     sy_in_call(call, status);
     if (!queue)
@@ -289,6 +332,7 @@ void sy_queue_destroy(sy_queue *queue) {
     sy_runtime_release(queue->runtime);
     free(queue->loans.items);
     free(queue->histories);
+    free(queue->repeats);
     free(queue);
 }
 

@@ -25,12 +25,19 @@ struct sy_queue {
     sy_stream *streams[SY_MAX_DEVICES];
     SY_LIST(struct sy_loan) loans;
     sy_keeper keeper;
+    bool repeats_launches;
+    struct sy_repeat *repeats; /* from malloc */
     sy_history *histories;
     /* Device work is timed if it is alone between two waits. */
     sy_history *timed;
     double timed_seconds;
     sy_failure failure;
 };
+
+/* Enqueues work that the queue has done before, on storages whose copies were at the given
+ * addresses. Returns false, having done nothing, unless all is as that left it. */
+bool sy_queue_repeat(sy_queue *queue, const sy_enqueuing *work, char *const *copies,
+                     sy_status *status);
 
 /* build.c */
 sy_status sy_graph_record(sy_queue *queue, const sy_operation *operation);

@@ -67,7 +67,7 @@
     const type sy_own_##name = *(const type *)sy_data_##name;
 #define SY_REDUCTION_HOISTED(k, type, rank, name, ...)                                             \
     _Static_assert(SY_TYPE_OF(type), #name " has no array's type");                                \
-    sy_width = SY_LANES;
+    sy_reduces = true;
 
 #define SY_OFFER(k, parameter) SY_FOR(OFFERED, k, parameter),
 #define SY_ARRAY_OFFERED(k, type, rank, name, ...) sy_data_##name, &sy_own_##name
@@ -97,7 +97,7 @@
 #ifdef __clang__
 #define SY_TUNED flatten
 #else
-#define SY_TUNED flatten, optimize("O3", "no-math-errno", "no-trapping-math", "fp-contract=fast")
+#define SY_TUNED flatten, optimize("O3", "no-trapping-math", "fp-contract=fast")
 #endif
 
 #define SY_DEFINE_TIER(name, tier, parameters, ...)                                                \
@@ -139,16 +139,22 @@
                                     SY_EACH(SY_POINTER, SY_OPENED parameters)) {                   \
         const int sy_rank = sy_rank_##name;                                                        \
         const sy_tile sy_own = *sy_at;                                                            \
-        int64_t sy_width = sy_own.columns;                                                        \
+        bool sy_reduces = false;                                                                  \
         SY_EACH(SY_HOIST, SY_OPENED parameters)                                                    \
-        for (int64_t sy_row = 0; sy_row < (sy_rank > 1 ? sy_own.rows : 1); sy_row++)              \
-            for (int64_t sy_first = 0; sy_first < sy_own.columns; sy_first += sy_width) {         \
-                int64_t sy_left = sy_own.columns - sy_first;                                      \
-                int64_t sy_lanes = sy_left < sy_width ? sy_left : sy_width;                        \
-                for (int64_t sy_lane = 0; sy_lane < sy_lanes; sy_lane++)                           \
+        /* A tile is never empty. Loops that say so let what they do not change be hoisted. */     \
+        int64_t sy_row = 0;                                                                        \
+        do {                                                                                       \
+            int64_t sy_first = 0, sy_left = sy_own.columns;                                        \
+            do {                                                                                   \
+                int64_t sy_lanes = sy_reduces && sy_left > SY_LANES ? SY_LANES : sy_left;          \
+                int64_t sy_lane = 0;                                                               \
+                do                                                                                 \
                     sy_body_##name(SY_EACH(SY_OFFER, SY_OPENED parameters)                         \
                                    SY_EACH(SY_OFFER_INDEX, SY_OPENED indices) 0);                  \
-            }                                                                                      \
+                while (++sy_lane < sy_lanes);                                                      \
+                sy_first += SY_LANES;                                                              \
+            } while (sy_reduces && (sy_left -= SY_LANES) > 0);                                     \
+        } while (sy_rank > 1 && ++sy_row < sy_own.rows);                                           \
     }                                                                                              \
     SY_PORTABLE void sy_apart_##name(const sy_tile *sy_at, sy_loop_kind sy_kind                    \
                                      SY_EACH(SY_SOLE_POINTER, SY_OPENED parameters)) {             \

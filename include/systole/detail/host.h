@@ -43,8 +43,9 @@ SY_PORTABLE void sy_shared_insert(sy_shared **link, sy_shared *shared) {
     *link = shared;
 }
 
-/* The instances of a kernel's loop. In the first two, the columns run along that axis of the range,
- * that axis of every array has the stride 1, and no output overlaps another argument. */
+/* The instances of a kernel's loop. In the first two, the columns run along that axis of the range
+ * and the rows along the next, that axis of every array has the stride 1, and no output overlaps
+ * another argument. */
 typedef enum sy_loop_kind {
     SY_ALONG_LAST,
     SY_ALONG_FIRST,
@@ -54,7 +55,7 @@ typedef enum sy_loop_kind {
 
 /* A reduction has this many totals, and column c goes to number c modulo this. So the loop can be
  * vectorised, and its result does not depend on how. */
-#define SY_LANES 256
+#define SY_LANES 128
 
 /* A rectangle of a range. */
 typedef struct sy_tile {
@@ -109,12 +110,13 @@ SY_PORTABLE sy_axes sy_axes_in(const sy_tile *tile, sy_loop_kind kind, int param
 
 SY_PORTABLE int64_t sy_index_in(const sy_tile *tile, sy_loop_kind kind, int rank, int axis,
                                 int64_t row, int64_t column) {
-    int along = kind == SY_ALONG_LAST || rank == 1 ? rank - 1
-                : kind == SY_ALONG_FIRST           ? 0
-                                                   : tile->column_axis;
-    if (kind >= SY_ALONG_ANY && rank > 1) /* without a branch, the loop can still be vectorised */
-        return tile->first[axis] + column * (axis == along) + row * (axis == tile->row_axis);
-    return tile->first[axis] + (axis == along ? column : row * (axis == tile->row_axis));
+    int column_axis = kind == SY_ALONG_LAST || rank == 1 ? rank - 1
+                      : kind == SY_ALONG_FIRST           ? 0
+                                                         : tile->column_axis;
+    int row_axis = kind == SY_ALONG_LAST || rank == 1 ? rank - 2
+                   : kind == SY_ALONG_FIRST           ? 1
+                                                      : tile->row_axis;
+    return tile->first[axis] + column * (axis == column_axis) + row * (axis == row_axis);
 }
 
 #define SY_DEFINE_ATOMIC(name, type)                                                               \

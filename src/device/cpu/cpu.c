@@ -6,7 +6,9 @@
 #include <sys/mman.h>
 
 enum {
-    HUGE_PAGE_BYTES = 2 * 1024 * 1024
+    HUGE_PAGE_BYTES = 2 * 1024 * 1024,
+    STAGGERS = 16,
+    STAGGER_BYTES = 8192 + 1280
 };
 
 static sy_status describe(sy_device *device) {
@@ -28,22 +30,25 @@ static sy_status describe(sy_device *device) {
     return SY_OK;
 }
 
-/* Huge pages spare large arrays most of their page faults and TLB misses. */
+/* Huge pages spare large arrays most of their page faults and TLB misses. Each begins at another
+ * place in its first one, or a loop over several would meet the same cache sets in all. */
 static sy_status allocate(sy_device *device, size_t bytes, char **data) {
     (void)device;
+    static atomic_size_t made;
     bool huge = bytes >= HUGE_PAGE_BYTES;
+    size_t stagger = huge ? made++ % STAGGERS * STAGGER_BYTES : 0;
     void *memory = NULL;
-    if (posix_memalign(&memory, huge ? HUGE_PAGE_BYTES : 2 * SY_CACHE_LINE, bytes) != 0)
+    if (posix_memalign(&memory, huge ? HUGE_PAGE_BYTES : 2 * SY_CACHE_LINE, stagger + bytes) != 0)
         return sy_fail_memory();
     if (huge)
-        madvise(memory, bytes, MADV_HUGEPAGE);
-    *data = memory;
+        madvise(memory, stagger + bytes, MADV_HUGEPAGE);
+    *data = (char *)memory + stagger;
     return SY_OK;
 }
 
 static void release(sy_device *device, char *data, size_t bytes) {
-    (void)device, (void)bytes;
-    free(data);
+    (void)device;
+    free(bytes >= HUGE_PAGE_BYTES ? data - (uintptr_t)data % HUGE_PAGE_BYTES : data);
 }
 
 static sy_status walk(sy_device *device, void *stream, const sy_walk *items) {

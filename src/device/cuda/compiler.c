@@ -27,6 +27,7 @@ typedef struct option {
 typedef struct function {
     CUfunction handle;
     CUmodule module;
+    bool can_await; /* whether it was compiled for Hopper or later */
 } function;
 
 static struct functions { FUNCTIONS(SY_FUNCTION_FIELD) } nvrtc;
@@ -142,6 +143,8 @@ static void unload(sy_device *device, void *handle) {
 static sy_status fill(sy_device *device, const sy_binary *binary, const char *name,
                       function *made) {
     int own_bytes = 0;
+    made->can_await =
+        sy_cuda_of(device)->capability >= 90 && strstr(architecture_of(device).text, "=sm_");
     SY_TRY(SY_CUDA(device, cuModuleLoadData, &made->module, binary->data));
     if (SY_CUDA(device, cuModuleGetFunction, &made->handle, made->module, name) != SY_OK)
         return sy_fail(SY_INVALID, "the source has no extern \"C\" __global__ function %s", name);
@@ -170,10 +173,20 @@ static sy_status advise(sy_device *device, void *handle, int most, int *group) {
 }
 
 static sy_status launch(sy_device *device, void *stream, void *handle, const sy_dispatch *d) {
-    return SY_CUDA(device, cuLaunchKernel, ((function *)handle)->handle, (unsigned)d->groups[0],
-                   (unsigned)d->groups[1], (unsigned)d->groups[2], (unsigned)d->threads[0],
-                   (unsigned)d->threads[1], (unsigned)d->threads[2], (unsigned)d->shared_bytes,
-                   stream, (void **)d->values, NULL);
+    static CUlaunchAttribute starts_early = {CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                             .value.programmaticStreamSerializationAllowed = 1};
+    const function *loaded = handle;
+    CUlaunchConfig config = {(unsigned)d->groups[0],
+                             (unsigned)d->groups[1],
+                             (unsigned)d->groups[2],
+                             (unsigned)d->threads[0],
+                             (unsigned)d->threads[1],
+                             (unsigned)d->threads[2],
+                             (unsigned)d->shared_bytes,
+                             stream,
+                             &starts_early,
+                             d->awaits_others && loaded->can_await};
+    return SY_CUDA(device, cuLaunchKernelEx, &config, loaded->handle, (void **)d->values, NULL);
 }
 
 const sy_compiler sy_cuda_compiler = {identify, compile, check, load,    unload,

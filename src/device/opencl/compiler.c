@@ -25,10 +25,20 @@ typedef struct function {
     size_t shared_bytes;
 } function;
 
+/* Compilers differ on a call of an unknown function, and some print the number of their warnings.
+ */
+static const char preamble[] =
+    "#pragma clang diagnostic ignored \"-Weverything\"\n"
+    "#pragma clang diagnostic error \"-Wimplicit-function-declaration\"\n"
+    "#line 1\n";
+enum {
+    PREAMBLE_LINES = 3
+};
+
 static const char *options_for(cl_device_id id) {
     return sy_opencl_number(id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
-               ? "-w -cl-fp32-correctly-rounded-divide-sqrt"
-               : "-w";
+               ? "-cl-fp32-correctly-rounded-divide-sqrt"
+               : "";
 }
 
 static sy_status identify(sy_device *device, char identity[SY_IDENTITY_BYTES]) {
@@ -41,7 +51,29 @@ static sy_status identify(sy_device *device, char identity[SY_IDENTITY_BYTES]) {
     return SY_OK;
 }
 
-static sy_status build(sy_device *device, cl_device_id id, cl_program program) {
+/* NVIDIA's compiler gives places as "<kernel>:LINE", whatever the #line directives say. */
+static sy_status fail_at_true_place(const char *source, char *log) {
+    static const char mark[] = "<kernel>:", directive[] = "#line ";
+    char *place = strstr(log, mark), *rest = NULL, *end = NULL;
+    if (!place || !source)
+        return sy_fail_compiling(log);
+    long left = strtol(place + strlen(mark), &rest, 10) - PREAMBLE_LINES, line = 1;
+    const char *file = "\"source\"";
+    for (; left > 1 && strchr(source, '\n'); left--, line++, source = strchr(source, '\n') + 1)
+        if (strncmp(source, directive, strlen(directive)) == 0) {
+            line = strtol(source + strlen(directive), &end, 10) - 1;
+            file = end[0] == ' ' && end[1] == '"' ? end + 1 : file;
+        }
+    if ((end = strstr(rest, mark)))
+        *end = '\0';
+    char message[SY_MESSAGE_SIZE];
+    snprintf(message, sizeof message, "%.*s:%ld%s", (int)strcspn(file + 1, "\""), file + 1, line,
+             rest);
+    return sy_fail_compiling(message);
+}
+
+/* source is for messages, and may be NULL. */
+static sy_status build(sy_device *device, cl_device_id id, cl_program program, const char *source) {
     cl_int result = sy_opencl.clBuildProgram(program, 1, &id, options_for(id), NULL, NULL);
     if (result != CL_BUILD_PROGRAM_FAILURE)
         return sy_opencl_check(device, "clBuildProgram", result);
@@ -51,7 +83,7 @@ static sy_status build(sy_device *device, cl_device_id id, cl_program program) {
     if (!log)
         return sy_fail_memory();
     sy_opencl.clGetProgramBuildInfo(program, id, CL_PROGRAM_BUILD_LOG, bytes, log, NULL);
-    sy_status status = sy_fail_compiling(log);
+    sy_status status = fail_at_true_place(source, log);
     free(log);
     return status;
 }
@@ -72,8 +104,9 @@ static sy_status take_binary(sy_device *device, cl_program program, sy_binary *b
 static sy_status compile_in(sy_device *device, cl_context context, cl_device_id id,
                             const char *source, sy_binary *binary) {
     cl_program program = NULL;
-    SY_OPENCL_MAKE(device, program, clCreateProgramWithSource, context, 1, &source, NULL);
-    sy_status status = build(device, id, program);
+    SY_OPENCL_MAKE(device, program, clCreateProgramWithSource, context, 2,
+                   (const char *[]){preamble, source}, NULL);
+    sy_status status = build(device, id, program, source);
     if (status == SY_OK && binary)
         status = take_binary(device, program, binary);
     sy_opencl.clReleaseProgram(program);
@@ -115,7 +148,7 @@ static sy_status fill(sy_device *device, const sy_binary *binary, const char *na
     const unsigned char *data = (const unsigned char *)binary->data;
     SY_OPENCL_MAKE(device, made->program, clCreateProgramWithBinary, state->context, 1, &state->id,
                    &binary->bytes, &data, NULL);
-    SY_TRY(build(device, state->id, made->program));
+    SY_TRY(build(device, state->id, made->program, NULL));
     if (!(made->kernel = sy_opencl.clCreateKernel(made->program, name, NULL)))
         return sy_fail(SY_INVALID, "the source has no __kernel function %s", name);
     return SY_OPENCL(device, clGetKernelInfo, made->kernel, CL_KERNEL_NUM_ARGS,
@@ -204,8 +237,8 @@ static sy_status launch(sy_device *device, void *stream, void *handle, const sy_
     sy_status status = set_arguments(device, loaded, d, parts);
     loaded->known = status == SY_OK ? d->count : 0;
     if (status == SY_OK)
-        status = SY_OPENCL(device, clEnqueueNDRangeKernel, stream, loaded->kernel, 3, NULL, all,
-                           threads, 0, NULL, NULL);
+        status = SY_OPENCL(device, clEnqueueNDRangeKernel, stream, loaded->kernel,
+                           all[1] * all[2] > 1 ? 3 : 1, NULL, all, threads, 0, NULL, NULL);
     sy_lock_give(&loaded->lock);
 
     for (int i = 0; i < d->count; i++)

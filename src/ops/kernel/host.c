@@ -21,6 +21,8 @@ enum {
 static const double BLOCK_SECONDS = 4e-6, LEAST_INDEX_SECONDS = 0.05e-9;
 /* Past this, the time of the whole says more than that of one block. */
 static const double LONG_SECONDS = 50e-6;
+/* Below this, reading the clock every time would be felt. */
+static const double UNTIMED_SECONDS = 0.5e-6;
 
 /* Spans and cuts are in the order of the loops, the fastest-moving last. */
 typedef struct job {
@@ -177,12 +179,24 @@ static uint64_t hash_of_values(const sy_bound *bound) {
     return hash;
 }
 
+/* One time in four, in no order that a program's loop could fall in with. */
+static bool is_turn_to_time(void) {
+    static _Thread_local uint32_t phase;
+    return (phase += 0x9E3779B9) >> 30 == 0;
+}
+
 static void run_timed(job *work, const sy_runtime *runtime, const sy_bound *bound) {
     sy_kernel_state *state = bound->kernel->state;
     double known = sy_kernel_host_seconds(bound), expected = known, seconds = 0;
-    double sharing = sy_sharing_seconds(runtime->threads), start = sy_now();
+    double sharing = sy_sharing_seconds(runtime->threads);
     uint64_t values = hash_of_values(bound);
-    if (values != atomic_load_explicit(&state->timed_with, memory_order_relaxed)) {
+    bool has_changed = values != atomic_load_explicit(&state->timed_with, memory_order_relaxed);
+    if (!has_changed && known < UNTIMED_SECONDS && !is_turn_to_time()) {
+        run_alone(work);
+        return;
+    }
+    double start = sy_now();
+    if (has_changed) {
         atomic_store_explicit(&state->timed_with, values, memory_order_relaxed);
         double parts = expected < sharing ? run_sample(work) : -1;
         if (parts >= 0)
@@ -217,8 +231,9 @@ static void take_range(job *work, const sy_range *range, const sy_layout *layout
 static void take_arguments(job *work, const sy_bound *bound, const sy_layout *layout,
                            const sy_access *accesses) {
     const sy_kernel *kernel = bound->kernel;
-    bool along_last = layout->is_apart && work->tile.column_axis == kernel->rank - 1;
-    bool along_first = layout->is_apart && work->tile.column_axis == 0;
+    bool along_last = layout->is_apart && work->tile.column_axis == kernel->rank - 1 &&
+                      work->tile.row_axis == kernel->rank - 2;
+    bool along_first = layout->is_apart && work->tile.column_axis == 0 && work->tile.row_axis == 1;
     for (int k = 0; k < kernel->parameters.count; k++) {
         const sy_parameter *parameter = &kernel->parameters.parameter[k];
         int place = kernel->state->places[k];
@@ -236,14 +251,20 @@ static void take_arguments(job *work, const sy_bound *bound, const sy_layout *la
     work->tile.data = work->data;
 }
 
+/* More blocks serve more threads, and cost more to combine. This is about a quarter of the count's
+ * root. */
+static int64_t blocks_to_reduce(int64_t count) {
+    return sy_clamp(((int64_t)1 << (63 - __builtin_clzll((uint64_t)count)) / 2) / 4, LEAST_BLOCKS,
+                    MOST_BLOCKS);
+}
+
 static void run_reductions(job *work, const sy_runtime *runtime, const sy_bound *bound) {
     const sy_parameters *all = &bound->kernel->parameters;
     sy_number partials[SY_MAX_REDUCTIONS][MOST_BLOCKS];
     work->partials = partials;
     work->blocks = 0;
     if (bound->count > 0) {
-        cut_into_blocks(
-            work, sy_clamp((int64_t)sqrt((double)bound->count) / 2, LEAST_BLOCKS, MOST_BLOCKS));
+        cut_into_blocks(work, blocks_to_reduce(bound->count));
         run_timed(work, runtime, bound);
     }
     for (int k = 0; k < all->count; k++) {

@@ -121,12 +121,11 @@ void sy_kernel_destroy(sy_kernel *kernel) {
 }
 
 sy_kernel_counters sy_kernel_count(sy_kernel *kernel) {
-    sy_kernel_state *state = kernel ? sy_state_of(kernel) : NULL;
+    const sy_kernel_state *state = kernel ? sy_state_of(kernel) : NULL;
     if (!state)
         return (sy_kernel_counters){0};
     return (sy_kernel_counters){state->modules.compilations, state->modules.disk_hits,
-                                state->queries, state->partitions,
-                                sy_modules_hits(&state->modules)};
+                                state->queries, state->partitions, state->cache_hits};
 }
 
 static sy_status check(sy_kernel *kernel, const char *target) {

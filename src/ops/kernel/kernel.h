@@ -9,6 +9,8 @@
 
 #include <systole/raw.h>
 
+#include "ops/kernel/text/shared.h"
+
 _Static_assert(SY_MAX_PARAMETERS < SY_MAX_ACCESSES, "a step has room for a workspace as well");
 
 typedef struct sy_kernel_state {
@@ -22,7 +24,7 @@ typedef struct sy_kernel_state {
     _Atomic uint64_t timed_with;
 
     sy_modules modules;
-    _Atomic uint64_t queries, partitions;
+    _Atomic uint64_t queries, partitions, cache_hits;
 
     /* A raw kernel's. */
     const char *sources[SY_BACKENDS];
@@ -61,6 +63,7 @@ typedef struct sy_bound {
             sy_range range;
             int64_t count; /* of its indices */
             sy_layout layout;
+            struct sy_packed *kept; /* where to leave the launch for the driver, or NULL */
         };
         sy_grid grid;
     };
@@ -88,7 +91,10 @@ typedef struct sy_kernel_step {
     const sy_bound *bound;
     sy_layout layout;
     sy_module *module;
+    sy_partition partition;
 } sy_kernel_step;
+
+_Static_assert(sizeof(sy_kernel_step) <= SY_STEP_BYTES, "a step has room for it");
 
 sy_step *sy_kernel_plan_step(const sy_operation *operation, sy_plan *plan,
                              sy_status (*run)(const sy_step *, sy_device *, void *),
@@ -98,10 +104,6 @@ sy_step *sy_kernel_plan_step(const sy_operation *operation, sy_plan *plan,
 double sy_kernel_host_seconds(const sy_bound *bound); /* on one thread */
 sy_status sy_kernel_run_on_host(const sy_runtime *runtime, const sy_bound *bound,
                                 const sy_layout *layout, const sy_access *accesses);
-
-/* device.c */
-sy_status sy_kernel_plan_on_device(const sy_operation *operation, const sy_layout *layout,
-                                   sy_plan *plan);
 
 /* fold.c: a reduction's start; setting count elements to that; and combining count elements, in a
  * fixed tree, into the first. */

@@ -1,5 +1,5 @@
 /* sy_launch: its range, and the operation that queues and graphs see. */
-#include "ops/kernel/kernel.h"
+#include "ops/kernel/device.h"
 
 #include "graph/plan.h"
 
@@ -91,6 +91,7 @@ static sy_status take_range(const sy_kernel *kernel, const sy_range *range, sy_b
     bound->range.rank = range->rank;
     bound->range.group = range->group;
     bound->count = 1;
+    bound->kept = NULL;
     bool overflows = false, is_empty = false;
     for (int axis = 0; axis < range->rank; axis++) {
         sy_span span = bound->range.axis[axis] = range->axis[axis];
@@ -121,13 +122,24 @@ static sy_status check(const sy_queue *queue, sy_kernel *kernel, const sy_range 
     return sy_layout_find(kernel, operation->accesses, &bound->layout);
 }
 
-sy_status sy_launch(sy_queue *queue, sy_kernel *kernel, const sy_range *range,
-                    sy_arguments arguments) {
+static __attribute__((noinline)) sy_status submit(sy_queue *queue, sy_kernel *kernel,
+                                                  const sy_range *range, sy_arguments arguments,
+                                                  sy_repeat *place) {
     sy_bound bound;
     sy_access accesses[SY_MAX_PARAMETERS];
     sy_operation operation = {.kind = &kind, .accesses = accesses};
     sy_status status = check(queue, kernel, range, arguments, &bound, &operation);
     if (status != SY_OK)
         return sy_refuse(queue, kernel ? kernel->name : "launch", status);
-    return sy_submit(queue, &operation);
+    return place ? sy_repeat_submit(place, queue, &operation, &bound)
+                 : sy_submit(queue, &operation);
+}
+
+sy_status sy_launch(sy_queue *queue, sy_kernel *kernel, const sy_range *range,
+                    sy_arguments arguments) {
+    sy_repeat *place = sy_repeat_place(queue, kernel, arguments);
+    sy_status status = SY_OK;
+    if (place && sy_repeat_launch(place, queue, kernel, range, arguments, &status))
+        return status;
+    return submit(queue, kernel, range, arguments, place);
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 extern const char sy_text_cuda[], sy_text_opencl[], sy_text_prelude[], sy_text_portable[],
-    sy_text_frame[];
+    sy_text_shared[], sy_text_frame[];
 
 static const char *const type_names[] = {
     [SY_U8] = "uint8_t",   [SY_I32] = "int32_t", [SY_U32] = "uint32_t", [SY_I64] = "int64_t",
@@ -103,7 +103,7 @@ static void write_axes(FILE *out, const sy_source *source, int k, int word) {
             if (field == 0 && axis == sy_dense_axis(&source->layout, k))
                 fputs("1, ", out);
             else
-                fprintf(out, "SY_WORD(%d), ", word + 3 * axis + field);
+                fprintf(out, "%sSY_WORD(%d), ", field ? "" : "(SY_INDEX)", word + 3 * axis + field);
         fputs(rank ? "}, " : "0}, ", out);
     }
 }
@@ -123,7 +123,8 @@ static int write_making(FILE *out, const sy_source *source, int k, int word) {
                 type_names[parameter->type], k, word + 1, k, word, k, k, k, parameter->role);
         return word + 2;
     }
-    fprintf(out, " const sy_type_%d sy_%d = {sy_data_%d, {SY_WORD(%d), ", k, k, k, word);
+    fprintf(out, " const sy_type_%d sy_%d = {sy_data_%d, {SY_WORD(%d) + sy_nothing, ", k, k, k,
+            word);
     write_axes(out, source, k, word + 1);
     fprintf(out, "SY_STRAY, SY_SINK(sy_data_%d), %d}, %d};", k, k, parameter->rank);
     return word + 1 + 3 * parameter->rank;
@@ -139,7 +140,7 @@ static void write_parameter_macros(FILE *out, const sy_source *source) {
                     type_names[all->parameter[k].type],
                     source->layout.is_apart && !source->checks_bounds ? "restrict" : "", k);
     fputs("\n#define SY_MAKE_PARAMETERS", out);
-    int word = SY_NAMED_WORDS + 2 * source->kernel->rank;
+    int word = 2 * source->kernel->rank;
     for (int k = 0; k < all->count; k++)
         word = write_making(out, source, k, word);
     fprintf(out, "\n#define SY_WORDS %d\n#define SY_PARAMETERS", word);
@@ -190,11 +191,12 @@ static sy_status write_portable(FILE *out, const void *arg) {
     write_index_macros(out, source);
     write_body(out, kernel);
     write_parameter_macros(out, source);
-    fprintf(out,
-            "#define SY_RANK %d\n#define SY_CHECKS %d\n"
-            "#define SY_REDUCTIONS %d\n#define SY_ROW %d\n#define SY_UNROLLED %d\n",
-            kernel->rank, source->checks_bounds, kernel->state->reduction_count, SY_ROW,
-            SY_UNROLLED);
+    fprintf(
+        out,
+        "#define SY_RANK %d\n#define SY_CHECKS %d\n#define SY_REDUCTIONS %d\n#define SY_INDEX %s\n",
+        kernel->rank, source->checks_bounds, kernel->state->reduction_count,
+        source->is_narrow ? "int32_t" : "int64_t");
+    fputs(sy_text_shared, out);
     fputs(sy_text_frame, out);
     return SY_OK;
 }

@@ -18,15 +18,27 @@ typedef ulong uint64_t;
 #define SY_OVERLOADED SY_PORTABLE __attribute__((overloadable))
 #define SY_CONSTANT static __constant
 #define SY_GLOBAL __global
-#define SY_LOCAL __local
 #define SY_ENTRY __kernel
 #define SY_SLOTS_PARAMETER , __local int64_t *sy_slots
 
 #define SY_THREAD ((int)get_local_id(0))
 #define SY_THREADS ((int)get_local_size(0))
-#define SY_GROUP(axis) ((int64_t)get_group_id(axis))
-#define SY_GROUPS(axis) ((int64_t)get_num_groups(axis))
-#define SY_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+#define SY_GROUP ((uint32_t)get_group_id(0))
+
+#define sy_await_earlier_kernels(zero) 0
+
+/* Leaves the group's total with its first thread. The first 16 take every 16th, and it takes theirs. */
+#define SY_FOLD_GROUP(type, role, total)                                                           \
+    for (int step = 16; step > 0; step /= 16) {                                                    \
+        __local type *slots = (__local type *)sy_slots;                                            \
+        int count = step == 1 ? min(SY_THREADS, 16) : SY_THREADS;                                  \
+        if (SY_THREAD < count)                                                                     \
+            slots[SY_THREAD] = total;                                                              \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                              \
+        for (int i = SY_THREAD + step; SY_THREAD < step && i < count; i += step)                   \
+            total = SY_COMBINE(role, total, slots[i]);                                             \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                              \
+    }
 
 /* No group is sure to see another's writes, so a second launch combines their results. */
 #define sy_is_last_group(finished, groups) 0

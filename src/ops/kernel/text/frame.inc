@@ -1,35 +1,26 @@
 /* The end of a kernel's source: the function that a device launches, around the body.
  *
- * The loops fold into three: x is the innermost, y the one around it, and z counts the planes that
- * the rest make. Rank 2 has no y, and rank 1 is taken as rows. In a large range a thread does
- * several consecutive planes, so that their loads are in flight together, and a stencil's are
- * shared. Simple bodies then run against memory bandwidth.
+ * A thread has one x and y, and goes through a few consecutive planes. Their loads are in flight
+ * together, and a stencil's are shared, so simple bodies run against memory bandwidth. With that as
+ * the only loop, a thread needs few registers and little time to find its place.
  *
- * source.h describes the words, and source.c writes the macros that name the parameters. */
-typedef struct sy_words {
+ * device.h describes the words, and source.c writes the macros that name the parameters. */
+/* clang-format off */
+typedef struct sy_given_words {
+    sy_partition partition;
     int64_t word[SY_WORDS];
-} sy_words;
-
-typedef struct sy_workspace {
-    sy_stray stray;
-    uint32_t finished_groups;
-    int64_t partials[1];
-} sy_workspace;
+} sy_given_words;
 
 #define SY_WORD(number) sy_given.word[number]
-#define SY_PLAN(byte) ((int)(SY_WORD(0) >> 8 * (byte)) & 255)
-#define SY_PLANES SY_WORD(1)
-#define SY_PARTIALS SY_WORD(2)
-#define SY_BEGIN(loop) SY_WORD(3 + 2 * (loop))
-#define SY_LENGTH(loop) SY_WORD(4 + 2 * (loop))
-#define SY_UNROLL _Pragma("unroll")
+#define SY_BEGIN(loop) ((SY_INDEX)SY_WORD(2 * (loop)))
+#define SY_LENGTH(loop) ((SY_INDEX)SY_WORD(2 * (loop) + 1))
+#define SY_PRAGMA(text) _Pragma(#text)
+#define SY_UNROLL(times) SY_PRAGMA(unroll times)
 
 #define SY_UNPACK(type, name, first, count)                                                        \
-    union {                                                                                        \
-        int64_t word[count];                                                                       \
-        type value;                                                                                \
-    } name##_words;                                                                                \
-    SY_UNROLL for (int i = 0; i < count; i++) name##_words.word[i] = SY_WORD(first + i);           \
+    union { int64_t word[count]; type value; } name##_words;                                       \
+    SY_UNROLL() for (int i = 0; i < count; i++)                                                    \
+        name##_words.word[i] = SY_WORD(first + i);                                                 \
     type name = name##_words.value;
 
 #if SY_CHECKS
@@ -50,94 +41,98 @@ typedef struct sy_workspace {
 #define SY_SLOTS_PARAMETER
 #endif
 
-SY_PORTABLE void sy_locate(const sy_words sy_given, int64_t x, int64_t y, int64_t z, int64_t *at) {
-#if SY_RANK == 1
-    at[0] = z * SY_ROW + x;
-#else
-    at[SY_RANK - 1] = x;
-    at[SY_RANK - 2] = y;
-    SY_UNROLL for (int loop = SY_RANK - 3; loop > 0; loop--) {
-        int64_t length = SY_LENGTH(loop);
-        int64_t outer = SY_PLANES >> 32 ? z / length : (uint32_t)z / (uint32_t)length;
-        at[loop] = z - outer * length;
-        z = outer;
-    }
-    at[0] = z;
-#endif
-    SY_UNROLL for (int loop = 0; loop < SY_RANK; loop++) at[loop] += SY_BEGIN(loop);
+/* Returns the tile's number along x or y, and leaves its number among the rest. */
+SY_PORTABLE uint32_t sy_take_tile(const sy_partition plan, int axis, uint32_t *tile) {
+    uint32_t rest = (uint32_t)((uint64_t)*tile * plan.tiles[axis].factor >> plan.shifts[axis]);
+    uint32_t own = *tile - rest * plan.tiles[axis].value;
+    *tile = rest;
+    return own;
 }
 
-#define SY_HAS(z) (SY_RANK == 1 ? (z)*SY_ROW + x < SY_LENGTH(0) : (z) < SY_PLANES)
-#define SY_RUN(z)                                                                                  \
+SY_PORTABLE void sy_locate(const sy_given_words sy_given, SY_INDEX x, SY_INDEX y, SY_INDEX z,
+                           int later, int64_t *at) {
+#if SY_RANK == 1
+    at[0] = ((int64_t)z + later) * SY_ROW + (x + SY_BEGIN(0));
+#else
+    at[SY_RANK - 1] = x + SY_BEGIN(SY_RANK - 1);
+    at[SY_RANK - 2] = y + SY_BEGIN(SY_RANK - 2);
+    z += SY_RANK > 3 ? later : 0;
+    SY_UNROLL() for (int loop = SY_RANK - 3; loop > 0; loop--) {
+        SY_INDEX outer = z / SY_LENGTH(loop);
+        at[loop] = z - outer * SY_LENGTH(loop) + SY_BEGIN(loop);
+        z = outer;
+    }
+    at[0] = (int64_t)(z + SY_BEGIN(0)) + (SY_RANK > 3 ? 0 : later);
+#endif
+}
+
+#define SY_RUN(plane, later)                                                                       \
     {                                                                                              \
         int64_t at[SY_RANK];                                                                       \
-        sy_locate(sy_given, x, y, z, at);                                                          \
+        sy_locate(sy_given, x, y, plane, later, at);                                               \
         sy_body(SY_PARAMETERS at);                                                                 \
     }
 
-/* Leaves the group's total with its first thread. The first 16 take every 16th, and it takes
- * theirs.
- */
-#define SY_FOLD(k, number, type, role)                                                             \
-    SY_UNROLL for (int step = 16; step > 0; step /= 16) {                                          \
-        SY_LOCAL type *slots = (SY_LOCAL type *)sy_slots;                                          \
-        int count = step == 1 && SY_THREADS > 16 ? 16 : SY_THREADS;                                \
-        if (SY_THREAD < count)                                                                     \
-            slots[SY_THREAD] = sy_total_##k;                                                       \
-        SY_BARRIER();                                                                              \
-        for (int i = SY_THREAD + step; SY_THREAD < step && i < count; i += step)                   \
-            sy_total_##k = SY_COMBINE(role, sy_total_##k, slots[i]);                               \
-        SY_BARRIER();                                                                              \
-    }
-
+#define SY_FOLD(k, number, type, role) SY_FOLD_GROUP(type, role, sy_total_##k)
 #define SY_PARTIAL(number, type, group)                                                            \
-    ((volatile SY_GLOBAL type *)(sy_space->partials + (number)*SY_PARTIALS))[group]
-#define SY_LEAVE(k, number, type, role) SY_PARTIAL(number, type, group) = sy_total_##k;
+    ((volatile SY_GLOBAL type *)(sy_space->partials + (int64_t)(number) * plan.groups))[group]
+#define SY_LEAVE(k, number, type, role) SY_PARTIAL(number, type, SY_GROUP) = sy_total_##k;
 #define SY_RESET(k, number, type, role) sy_total_##k = sy_total_##k##_words.value;
 #define SY_TAKE_UP(k, number, type, role)                                                          \
     type term_##k = SY_PARTIAL(number, type, i);                                                   \
     sy_total_##k = SY_COMBINE(role, sy_total_##k, term_##k);
 #define SY_STORE(k, number, type, role) sy_data_##k[sy_offset_##k] = sy_total_##k;
 
-SY_ENTRY void sy_kernel(SY_POINTERS SY_SPACE_PARAMETER const sy_words sy_given SY_SLOTS_PARAMETER) {
-    SY_MAKE_PARAMETERS
-    const int x_bits = SY_PLAN(0), y_bits = SY_PLAN(1), each = SY_PLAN(2);
-    const int deep = (SY_THREADS >> (x_bits + y_bits)) * each;
-    const int64_t first_x = (SY_GROUP(0) << x_bits) + (SY_THREAD & ((1 << x_bits) - 1));
-    const int64_t first_y = (SY_GROUP(1) << y_bits) + (SY_THREAD >> x_bits & ((1 << y_bits) - 1));
-    const int64_t first_z = SY_GROUP(2) * deep + (SY_THREAD >> (x_bits + y_bits)) * each;
-    const int64_t columns = SY_RANK > 1 ? SY_LENGTH(SY_RANK - 1) : SY_ROW;
-    const int64_t rows = SY_RANK > 2 ? SY_LENGTH(SY_RANK > 2 ? SY_RANK - 2 : 0) : 1;
-    const bool only_finishes = SY_REDUCTIONS && SY_PLAN(3);
+SY_ENTRY void sy_kernel(SY_POINTERS SY_SPACE_PARAMETER const sy_given_words sy_given
+                        SY_SLOTS_PARAMETER) {
+    const sy_partition plan = sy_given.partition;
+    const int x_bits = plan.bits[0], y_bits = SY_RANK > 2 ? plan.bits[1] : 0;
+    uint32_t tile = SY_GROUP;
+    const SY_INDEX x = ((SY_INDEX)sy_take_tile(plan, 0, &tile) << x_bits) +
+                       (SY_THREAD & ((1 << x_bits) - 1));
+    const SY_INDEX y = SY_RANK < 3 ? 0 : ((SY_INDEX)sy_take_tile(plan, 1, &tile) << y_bits) +
+                                         (SY_THREAD >> x_bits & ((1 << y_bits) - 1));
+    const SY_INDEX z = ((SY_INDEX)tile * (SY_THREADS >> (x_bits + y_bits)) +
+                        (SY_THREAD >> (x_bits + y_bits))) * (SY_INDEX)plan.each;
+#if SY_RANK == 1
+    const SY_INDEX planes = x < SY_ROW ? (SY_LENGTH(0) + (SY_ROW - 1) - x) / SY_ROW : 0;
+#else
+    const bool is_inside = x < SY_LENGTH(SY_RANK - 1) && (SY_RANK < 3 || y < SY_LENGTH(SY_RANK - 2));
+    const SY_INDEX planes = is_inside ? (SY_INDEX)plan.planes : 0;
+#endif
+    const SY_INDEX count = SY_REDUCTIONS && plan.only_finishes ? 0
+                           : planes - z < (SY_INDEX)plan.each  ? planes - z
+                                                               : (SY_INDEX)plan.each;
 
-    _Pragma("unroll 1") for (int64_t z = first_z; z < SY_PLANES && !only_finishes;
-                             z += SY_GROUPS(2) * deep)
-        _Pragma("unroll 1") for (int64_t y = first_y; y < rows; y += SY_GROUPS(1) << y_bits)
-            _Pragma("unroll 1") for (int64_t x = first_x; x < columns;
-                                     x += SY_GROUPS(0) << x_bits) if (!SY_CHECKS &&
-                                                                      each == SY_UNROLLED &&
-                                                                      SY_HAS(z + SY_UNROLLED - 1))
-                SY_UNROLL for (int i = 0; i < SY_UNROLLED; i++) SY_RUN(z + i) else _Pragma(
-                    "unroll 1") for (int i = 0; i < each && SY_HAS(z + i); i++) SY_RUN(z + i)
+    const uint32_t sy_nothing = sy_await_earlier_kernels(plan.zero);
+    SY_MAKE_PARAMETERS
+    /* The odd planes come first, so that a small launch has little code to fetch. The rest are unrolled
+     * here, since the compiler would do that too late to see which loads they share. */
+    const SY_INDEX odd = count > 0 ? count % SY_UNROLLED : 0;
+    if (odd)
+        SY_RUN(z, 0)
+    SY_UNROLL(1) for (SY_INDEX i = 1; i < odd; i++)
+        SY_RUN(z + i, 0)
+    SY_UNROLL(1) for (SY_INDEX i = odd; i < count; i += SY_UNROLLED)
+        SY_UNROLL() for (int k = 0; k < SY_UNROLLED; k++)
+            SY_RUN(z + i, k)
 
 #if SY_REDUCTIONS
-                    const int64_t group =
-                        (SY_GROUP(2) * SY_GROUPS(1) + SY_GROUP(1)) * SY_GROUPS(0) + SY_GROUP(0);
     /* The first round is over the group's own totals, and the second over all the groups'. */
-    for (int round = only_finishes; round < 2; round++) {
+    SY_UNROLL(1) for (int round = plan.only_finishes; round < 2; round++) {
         if (round == 1) {
             SY_EACH_REDUCTION(SY_RESET)
-            for (int64_t i = SY_THREAD; i < SY_PARTIALS; i += SY_THREADS) {
+            SY_UNROLL(4) for (uint32_t i = SY_THREAD; i < plan.groups; i += SY_THREADS) {
                 SY_EACH_REDUCTION(SY_TAKE_UP)
             }
         }
         SY_EACH_REDUCTION(SY_FOLD)
-        if (round == 1 || SY_PARTIALS == 1)
+        if (round == 1 || plan.groups == 1)
             break;
         if (SY_THREAD == 0) {
             SY_EACH_REDUCTION(SY_LEAVE)
         }
-        if (!sy_is_last_group(&sy_space->finished_groups, SY_PARTIALS))
+        if (!sy_is_last_group(&sy_space->finished_groups, plan.groups))
             return;
     }
     if (SY_THREAD == 0) {
@@ -145,3 +140,4 @@ SY_ENTRY void sy_kernel(SY_POINTERS SY_SPACE_PARAMETER const sy_words sy_given S
     }
 #endif
 }
+/* clang-format on */

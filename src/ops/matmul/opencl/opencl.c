@@ -2,14 +2,12 @@
 #include "device/opencl/compiler.h"
 #include "ops/matmul/matmul.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 extern const char sy_text_tiled[];
 
 typedef struct tiling {
     int rows, columns, depth;
     int down, across, width; /* a thread has down x across blocks of 4 x width */
+    double speed;            /* on a GPU, beside the others */
 } tiling;
 
 enum {
@@ -19,10 +17,10 @@ enum {
     FOR_CPU
 };
 
-static tiling tilings[] = {[LARGE] = {128, 128, 8, 2, 2, 4},
-                           [MIDDLE] = {128, 64, 8, 2, 2, 4},
-                           [SMALL] = {64, 64, 16, 1, 1, 4},
-                           [FOR_CPU] = {128, 128, 32, 2, 2, 16}};
+static const tiling tilings[] = {[LARGE] = {128, 128, 8, 4, 2, 4, 1},
+                                 [MIDDLE] = {128, 64, 8, 2, 2, 4, 0.88},
+                                 [SMALL] = {64, 64, 16, 1, 1, 4, 0.6},
+                                 [FOR_CPU] = {128, 128, 32, 2, 2, 16}};
 
 static const double COMPILING_SECONDS = 0.4;
 
@@ -95,21 +93,22 @@ static arguments arguments_of(sy_operands *operands) {
                        p.beta};
 }
 
+/* The busiest unit's work. One that has a single group cannot hide its waits. */
+static double cost_of(const tiling *shape, const sy_device *device, const arguments *job) {
+    double turns = (double)sy_divide_up(tiles_of(shape, job), device->units);
+    return (turns + 0.3) * shape->rows * shape->columns / shape->speed;
+}
+
 static uint8_t choose_tiling(const sy_device *device, sy_type type, const arguments *job) {
-    if (getenv("TILING")) {
-        tiling *t = &tilings[atoi(getenv("TILING"))];
-        if (getenv("SHAPE"))
-            sscanf(getenv("SHAPE"), "%d,%d,%d,%d,%d,%d", &t->rows, &t->columns, &t->depth, &t->down,
-                   &t->across, &t->width);
-        return (uint8_t)atoi(getenv("TILING"));
-    }
     if (sy_type_size(type) > 4 || sy_min(job->m, job->n) <= tilings[SMALL].rows)
         return SMALL;
     if (!device->is_gpu)
         return device->most_shared_bytes >= 128 * SY_KIB ? FOR_CPU : SMALL;
-    if (tiles_of(&tilings[LARGE], job) >= 4 * (int64_t)device->units)
-        return LARGE;
-    return 4 * tiles_of(&tilings[MIDDLE], job) >= 3 * (int64_t)device->units ? MIDDLE : SMALL;
+    uint8_t best = LARGE;
+    for (uint8_t other = MIDDLE; other <= SMALL; other++)
+        if (cost_of(&tilings[other], device, job) < cost_of(&tilings[best], device, job))
+            best = other;
+    return best;
 }
 
 static setting setting_of(const sy_device *device, sy_type type, const arguments *job) {

@@ -48,18 +48,18 @@ INLINE int2 place_of(int i, int lines, int along_k) {
     return along_k ? (int2)(at / DEPTH, at % DEPTH) : (int2)(at % lines, at / lines);
 }
 
-/* left counts the lines and the depths that remain from the tile's corner. */
-INLINE four fetch(const global T *corner, matrix from, int2 place, int2 left, int is_whole,
-                  int along_k, int in_fours) {
+/* left counts the lines and the depths that remain from the tile's corner. A line past the last only
+ * reaches sums that are thrown away, so the first is read in its place. */
+INLINE four fetch(const global T *corner, matrix from, int2 place, int2 left, int along_k,
+                  int in_fours) {
     long line = in_fours && !along_k ? 1 : from.line, along = in_fours && along_k ? 1 : from.along;
+    place.x = place.x < left.x ? place.x : 0;
     const global T *at = corner + place.x * line + place.y * along;
     long step = along_k ? along : line;
-    if (is_whole && in_fours)
-        return *(const global four *)at;
-    if (is_whole)
-        return (four)(at[0], at[step], at[2 * step], at[3 * step]);
     left -= place;
-    int count = min(left.x, left.y) <= 0 ? 0 : along_k ? left.y : left.x;
+    int count = along_k ? left.y : left.y > 0 ? left.x : 0;
+    if (count >= 4 && in_fours)
+        return *(const global four *)at;
     return (four)(count > 0 ? at[0] : 0, count > 1 ? at[step] : 0, count > 2 ? at[2 * step] : 0,
                   count > 3 ? at[3 * step] : 0);
 }
@@ -114,7 +114,10 @@ sy_matmul(const global T *restrict a, const global T *restrict b, global T *c, c
     long batch = tile / (across * down), top = (long)(tile / across % down) * ROWS,
          left = (long)(tile % across) * COLUMNS;
     int rows = min(p.m - top, (long)ROWS), columns = min(p.n - left, (long)COLUMNS);
-    int x = get_local_id(0) % THREADS_ACROSS * WIDTH, y = get_local_id(0) / THREADS_ACROSS * 4;
+    /* Threads go in strips 8 wide, so that 32 neighbours read few different vectors. */
+    const int strip = THREADS_ACROSS < 8 ? THREADS_ACROSS : 8, own = get_local_id(0);
+    int x = (own / (strip * THREADS_DOWN) * strip + own % strip) * WIDTH;
+    int y = own / strip % THREADS_DOWN * 4;
     a += p.a.first + batch * p.a.batch + top * p.a.line;
     b += p.b.first + batch * p.b.batch + left * p.b.line;
 
@@ -125,11 +128,9 @@ sy_matmul(const global T *restrict a, const global T *restrict b, global T *c, c
         int depth = min(p.k - k, (long)DEPTH);
         four a_held[A_FOURS], b_held[B_FOURS];
         UNROLLED for (int i = 0; i < A_FOURS; i++)
-            a_held[i] = fetch(a, p.a, place_of(i, ROWS, A_ALONG_K), (int2)(rows, depth),
-                              rows == ROWS && depth == DEPTH, A_ALONG_K, A_IN_FOURS);
+            a_held[i] = fetch(a, p.a, place_of(i, ROWS, A_ALONG_K), (int2)(rows, depth), A_ALONG_K, A_IN_FOURS);
         UNROLLED for (int i = 0; i < B_FOURS; i++)
-            b_held[i] = fetch(b, p.b, place_of(i, COLUMNS, B_ALONG_K), (int2)(columns, depth),
-                              columns == COLUMNS && depth == DEPTH, B_ALONG_K, B_IN_FOURS);
+            b_held[i] = fetch(b, p.b, place_of(i, COLUMNS, B_ALONG_K), (int2)(columns, depth), B_ALONG_K, B_IN_FOURS);
         a += DEPTH * p.a.along;
         b += DEPTH * p.b.along;
         if (k > 0)
