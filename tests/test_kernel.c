@@ -4,7 +4,7 @@
 #include <float.h>
 #include <math.h>
 
-#define WEIGHT 1000
+#define WEIGHT 7
 
 SY_KERNEL(mark_1, (SY_INOUT(int64_t, 1, a)), (i), SY_AT(a, i) += 1 + i * WEIGHT;)
 SY_KERNEL(mark_2, (SY_INOUT(int64_t, 2, a)), (i, j), SY_AT(a, i, j) += 1 + (i + 20 * j) * WEIGHT;)
@@ -261,6 +261,7 @@ TEST(maths_means_what_it_does_in_c) {
     OK(sy_queue_wait(queue));
     for (int i = 0; i < COUNT; i++) {
         float f = (float)in[i];
+        /* NOLINTNEXTLINE(performance-type-promotion-in-math-fn): the promotion is under test */
         const double expected[FORMULA_COUNT] = FORMULAS(in[i], f);
         /* OpenCL allows its functions up to 16 units in the last place. */
         for (int k = 0; k < FORMULA_COUNT; k++)

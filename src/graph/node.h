@@ -89,7 +89,7 @@ typedef struct sy_segment_node {
     size_t step_count;
 } sy_segment_node;
 
-sy_status sy_segment_enqueue(const void *segment, sy_stream *stream);
+sy_status sy_segment_enqueue(const void *work, sy_stream *stream);
 
 /* The function of every such node, whose argument is the node. */
 sy_status sy_node_run(sy_context *context, void *arg);

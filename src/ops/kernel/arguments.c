@@ -33,7 +33,9 @@ static sy_status bind_array(const sy_runtime *runtime, const sy_parameter *param
 
 sy_status sy_kernel_bind(const sy_runtime *runtime, sy_kernel *kernel, sy_arguments arguments,
                          sy_bound *bound, sy_operation *operation) {
-    if (!kernel || !sy_state_of(kernel))
+    if (!kernel)
+        return sy_fail_null("the kernel");
+    if (!sy_state_of(kernel))
         SY_TRY(sy_kernel_begin(kernel));
     const sy_kernel_state *state = sy_state_of(kernel);
     if (arguments.count != kernel->parameters.count || (arguments.count && !arguments.argument))

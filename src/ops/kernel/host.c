@@ -200,7 +200,7 @@ static void run_timed(job *work, const sy_runtime *runtime, const sy_bound *boun
         atomic_store_explicit(&state->timed_with, values, memory_order_relaxed);
         double parts = expected < sharing ? run_sample(work) : -1;
         if (parts >= 0)
-            expected = parts ? (sy_now() - start) * parts : sharing;
+            expected = parts > 0 ? (sy_now() - start) * parts : sharing;
     }
     if (expected < sharing) {
         run_alone(work);
@@ -291,6 +291,7 @@ sy_status sy_kernel_run_on_host(const sy_runtime *runtime, const sy_bound *bound
     work.timed_block_seconds = 0;
     work.tile.stray = &stray;
     stray.found = false;
+    stray.sink = 0;
     work.run = runtime->checks_bounds  ? kernel->checking
                : tier >= SY_CPU_AVX512 ? kernel->avx512
                : tier == SY_CPU_AVX2   ? kernel->avx2

@@ -104,11 +104,11 @@ static uint8_t choose_tiling(const sy_device *device, sy_type type, const argume
         return SMALL;
     if (!device->is_gpu)
         return device->most_shared_bytes >= 128 * SY_KIB ? FOR_CPU : SMALL;
-    uint8_t best = LARGE;
-    for (uint8_t other = MIDDLE; other <= SMALL; other++)
+    int best = LARGE;
+    for (int other = MIDDLE; other <= SMALL; other++)
         if (cost_of(&tilings[other], device, job) < cost_of(&tilings[best], device, job))
             best = other;
-    return best;
+    return (uint8_t)best;
 }
 
 static setting setting_of(const sy_device *device, sy_type type, const arguments *job) {
