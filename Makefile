@@ -1,17 +1,19 @@
 # A front for CMake that also installs what it needs. INSTALL=no only lists what is missing.
 BUILD ?= build
-BENCH ?= matmul tasks launch
+BENCH ?= matmul tasks launch heat
 INSTALL ?= yes
 JOBS ?= $(shell nproc)
 
-NEED = INSTALL=$(INSTALL) scripts/need.sh gcc libc6-dev cmake libxxhash-dev opencl-c-headers
+NEED = INSTALL=$(INSTALL) scripts/need.sh gcc libc6-dev cmake libxxhash-dev opencl-c-headers \
+	pkg-config libhdf5-dev libpng-dev libgif-dev
+MPI = $(if $(shell command -v mpicc),,libopenmpi-dev openmpi-bin)
 COMPILE = cmake -S . -B $(BUILD) --log-level=NOTICE $(CMAKE_FLAGS) $(1) && cmake --build $(BUILD) -j $(JOBS)
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all run test bench clean
 
 all:
-	@$(NEED)
+	@$(NEED) $(MPI)
 	@$(call COMPILE,-DSYSTOLE_TESTS=OFF)
 
 run:
@@ -23,12 +25,12 @@ run:
 	@printf '\nThe graph of one product is drawn in %s\n' $(BUILD)/matmul.png
 
 test:
-	@$(NEED) libcmocka-dev python3-numpy pocl-opencl-icd
+	@$(NEED) $(MPI) libcmocka-dev python3-numpy python3-h5py python3-pil pocl-opencl-icd
 	@$(call COMPILE,-DSYSTOLE_TESTS=ON)
 	@scripts/test.sh $(BUILD) -j $(JOBS)
 
 bench:
-	@$(NEED) g++ libclblast-dev ocl-icd-opencl-dev
+	@$(NEED) $(MPI) g++ libclblast-dev ocl-icd-opencl-dev
 	@INSTALL=$(INSTALL) scripts/peers.sh $(BUILD)/peers
 	@$(call COMPILE,-DSYSTOLE_TESTS=OFF -DSYSTOLE_BENCHMARKS=ON -DCMAKE_PREFIX_PATH=$(abspath $(BUILD))/peers) \
 		--target $(addprefix bench_,$(BENCH))

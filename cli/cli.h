@@ -6,6 +6,7 @@
 #include <systole/systole.h>
 
 enum {
+    HELP_WAS_GIVEN = -1,
     EXIT_JOB_FAILED = 1,
     EXIT_BAD_USAGE = 2
 };
@@ -31,14 +32,23 @@ typedef struct command {
     int (*run)(sy_runtime *runtime, const options *given);
 } command;
 
-extern const command devices_command, matmul_command;
+extern const command devices_command, matmul_command, heat3d_command;
 
-/* options.c: these return 0, or an exit status after printing why. --help exits at once. */
+/* run.c: reads a command's options and runs it. The second passes on an exit status. */
+int run_command(const command *chosen, int argc, char **argv);
+int flush_output(int status);
+
+/* options.c: these return 0, or an exit status after printing why. */
 int read_options(const command *chosen, int argc, char **argv, options *given);
 int open_queue(sy_runtime *runtime, const options *given, sy_queue **queue);
 int read_number(const char *option, const char *text, int64_t least, int64_t most, int64_t *number);
 
-/* report.c: the first three print to standard error, and return the exit status. */
+/* Finite numbers with commas between them. It gives how many there are, or 0 if that is not the
+ * form or there are too many. */
+int parse_reals(const char *text, int most, double *numbers);
+
+/* report.c: the first three print to standard error, and return the exit status. Of several ranks,
+ * only the first prints anything. */
 int bad_usage(const char *format, ...) SY_PRINTF(1);
 int job_failed(const char *format, ...) SY_PRINTF(1);
 int call_failed(void);
@@ -49,8 +59,9 @@ void print_json_string(const char *text);
 
 /* progress.c: once a command has run for a second, a terminal shows what it is doing. */
 double seconds_now(void);
+double median_of(double *times, int count); /* sorts them */
 void progress_start(void);
-void progress_set(const char *activity, int done, int total);
+void progress_set(const char *activity, int64_t done, int64_t total);
 void progress_stop(void);
 
 #endif

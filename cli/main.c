@@ -1,10 +1,10 @@
-/* The command line: finds the subcommand, and runs it on a runtime. */
+/* The command line: finds the subcommand. */
 #include "cli.h"
 
 #include <stdio.h>
 #include <string.h>
 
-static const command *const commands[] = {&devices_command, &matmul_command, NULL};
+static const command *const commands[] = {&devices_command, &matmul_command, &heat3d_command, NULL};
 
 static void print_overview(FILE *to) {
     fputs("usage: systole COMMAND [OPTIONS]\n\n", to);
@@ -14,24 +14,6 @@ static void print_overview(FILE *to) {
           to);
 }
 
-static int run(const command *chosen, int argc, char **argv) {
-    options given;
-    int status = read_options(chosen, argc, argv, &given);
-    if (status)
-        return status;
-    sy_runtime *runtime = NULL;
-    if (sy_runtime_create(&(sy_runtime_desc){.threads = given.threads, .trace = given.trace},
-                          &runtime) != SY_OK)
-        return call_failed();
-    progress_start();
-    status = chosen->run(runtime, &given);
-    if (!status && given.trace && sy_runtime_write_trace(runtime) != SY_OK)
-        status = call_failed();
-    progress_stop();
-    sy_runtime_destroy(runtime);
-    return status;
-}
-
 static int dispatch(int argc, char **argv) {
     if (argc < 2) {
         print_overview(stderr);
@@ -39,7 +21,7 @@ static int dispatch(int argc, char **argv) {
     }
     for (const command *const *each = commands; *each; each++)
         if (strcmp(argv[1], (*each)->name) == 0)
-            return run(*each, argc - 1, argv + 1);
+            return run_command(*each, argc - 1, argv + 1);
     if (strcmp(argv[1], "--version") == 0)
         puts("systole " SYSTOLE_VERSION);
     else if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
@@ -51,6 +33,5 @@ static int dispatch(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
-    int status = dispatch(argc, argv);
-    return fflush(stdout) != 0 && !status ? job_failed("cannot write to standard output") : status;
+    return flush_output(dispatch(argc, argv));
 }

@@ -152,11 +152,6 @@ static int wrap_operands(job *work) {
     return 0;
 }
 
-static int compare_times(const void *first, const void *second) {
-    double a = *(const double *)first, b = *(const double *)second;
-    return (a > b) - (a < b);
-}
-
 static int time_products(job *work, sy_array *const *arrays, double *median) {
     int repeats = work->given->repeat;
     double *times = malloc((size_t)repeats * sizeof *times);
@@ -177,10 +172,8 @@ static int time_products(job *work, sy_array *const *arrays, double *median) {
         }
         times[i] = seconds_now() - start;
     }
-    if (status == SY_OK) {
-        qsort(times, (size_t)repeats, sizeof *times, compare_times);
-        *median = (times[(repeats - 1) / 2] + times[repeats / 2]) / 2;
-    }
+    if (status == SY_OK)
+        *median = median_of(times, repeats);
     free(times);
     return status == SY_OK ? 0 : call_failed();
 }

@@ -1,10 +1,13 @@
 /* The options that the subcommands have in common. */
 #include "cli.h"
+#include "heat/team.h"
 
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 enum {
@@ -15,7 +18,7 @@ enum {
     REPEAT,
     THREADS,
     JSON,
-    MOST_OPTIONS = 32,
+    MOST_OPTIONS = 64,
     MOST_REPEATS = 100000000
 };
 
@@ -44,6 +47,20 @@ int read_number(const char *option, const char *text, int64_t least, int64_t mos
     if (errno || end == text || *end || *number < least || *number > most)
         return bad_usage("%s is \"%s\", not a whole number from %" PRId64 " to %" PRId64, option,
                          text, least, most);
+    return 0;
+}
+
+int parse_reals(const char *text, int most, double *numbers) {
+    for (int count = 0; count < most;) {
+        char *end = NULL;
+        numbers[count] = strtod(text, &end);
+        if (end == text || !isfinite(numbers[count++]))
+            break;
+        end += strspn(end, " ");
+        if (*end != ',')
+            return *end ? 0 : count;
+        text = end + 1;
+    }
     return 0;
 }
 
@@ -79,8 +96,9 @@ static int read_option(const command *chosen, int code, const char *word, option
         given->json = true;
         return 0;
     case 'h':
-        printf("%s%s%s", chosen->help, chosen->algorithms ? job_help : "", all_help);
-        exit(0);
+        if (team_rank() == 0)
+            printf("%s%s%s", chosen->help, chosen->algorithms ? job_help : "", all_help);
+        return HELP_WAS_GIVEN;
     case ':':
         return bad_usage("%s needs a value", word);
     case '?':

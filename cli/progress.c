@@ -1,8 +1,12 @@
-/* The progress line: a thread that rewrites it a few times a second. */
+/* Times, and the progress line: a thread that rewrites it a few times a second. */
 #include "cli.h"
 
+#include "heat/team.h"
+
+#include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -12,13 +16,23 @@ static struct {
     pthread_t thread;
     bool is_on;
     const char *activity;
-    int done, total;
+    int64_t done, total;
 } line = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .activity = "starting"};
 
 double seconds_now(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static int compare_times(const void *first, const void *second) {
+    double a = *(const double *)first, b = *(const double *)second;
+    return (a > b) - (a < b);
+}
+
+double median_of(double *times, int count) {
+    qsort(times, (size_t)count, sizeof *times, compare_times);
+    return (times[(count - 1) / 2] + times[count / 2]) / 2;
 }
 
 static void *show(void *unused) {
@@ -31,7 +45,9 @@ static void *show(void *unused) {
             continue;
         fprintf(stderr, "\r\033[K%s", line.activity);
         if (line.total > 1)
-            fprintf(stderr, ", %d of %d", line.done + 1, line.total);
+            fprintf(stderr, ", %" PRId64 " of %" PRId64, line.done + 1, line.total);
+        else if (line.done > 0)
+            fprintf(stderr, ", %" PRId64, line.done + 1);
         fprintf(stderr, " (%.1f s)", seconds_now() - start);
         shown = true;
         due = seconds_now() + 0.2;
@@ -44,11 +60,12 @@ static void *show(void *unused) {
 
 void progress_start(void) {
     pthread_mutex_lock(&line.lock);
-    line.is_on = isatty(STDERR_FILENO) && pthread_create(&line.thread, NULL, show, NULL) == 0;
+    line.is_on = team_rank() == 0 && isatty(STDERR_FILENO) &&
+                 pthread_create(&line.thread, NULL, show, NULL) == 0;
     pthread_mutex_unlock(&line.lock);
 }
 
-void progress_set(const char *activity, int done, int total) {
+void progress_set(const char *activity, int64_t done, int64_t total) {
     pthread_mutex_lock(&line.lock);
     line.activity = activity;
     line.done = done;

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-LAYERS = ["base", "sched", "device", "array", "graph", "ops", "io"]
+LAYERS = ["base", "sched", "device", "array", "graph", "ops", "io", "mpi"]
 INCLUDE = re.compile(r'^\s*#\s*include "([^"]+)"', re.MULTILINE)
 SOURCES = {".c", ".h", ".inc", ".cu", ".cuh", ".cpp"}
 
@@ -31,6 +31,9 @@ def faults() -> Iterator[str]:
         for path, header in includes(folder):
             if header.parts[0] in [*LAYERS, ".."]:
                 yield f"{path} includes {header}, which is not public"
+    for path, header in includes("apps"):
+        if header.parts[0] in [*LAYERS[1:], ".."]:
+            yield f"{path} includes {header}, which is neither public nor in base"
 
 
 if __name__ == "__main__":

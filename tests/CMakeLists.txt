@@ -1,5 +1,5 @@
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
-find_program(NUMPY_PYTHON python3 HINTS /usr/bin DOC "A Python that has NumPy")
+find_program(NUMPY_PYTHON python3 HINTS /usr/bin DOC "A Python that has NumPy, h5py and Pillow")
 
 add_library(test_support STATIC support.c product.c views.c)
 target_link_libraries(test_support PUBLIC systole_static systole_internals ${CMOCKA_LIBRARY}
@@ -52,6 +52,7 @@ endforeach()
 foreach(name kernel reductions)
     systole_test(${name} baseline avx2 avx512 ${cuda} ${opencl})
 endforeach()
+systole_test(stencil baseline avx2 avx512 ${gpu_tiers} ${opencl})
 foreach(name caches raw)
     systole_test(${name} ${gpus} ${opencl})
 endforeach()
@@ -63,6 +64,26 @@ if(SYSTOLE_WITH_CUDA)
 endif()
 
 systole_add_runs(cli "cpu;${gpus};${opencl}" ${NUMPY_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/test_cli.py ${PROJECT_BINARY_DIR})
+systole_test(decimal cpu)
+target_link_libraries(test_decimal PRIVATE systole_heat)
+
+# Open MPI is told to allow root and more ranks than cores, and to bind none. Its threads and leaks are
+# not for the sanitizers to judge.
+if(SYSTOLE_WITH_MPI AND NOT CMAKE_BUILD_TYPE STREQUAL "Thread")
+    set(launcher env ASAN_OPTIONS=detect_leaks=0 OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+        OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_pml=ob1
+        OMPI_MCA_btl=self,vader OMPI_MCA_odls_base_sigkill_timeout=0 ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG})
+    add_executable(test_mpi test_mpi.c)
+    target_link_libraries(test_mpi PRIVATE test_support systole_mpi_static)
+    foreach(ranks 1 2 3 8)
+        systole_add_runs(mpi${ranks} "cpu;${gpus}" ${launcher} ${ranks} $<TARGET_FILE:test_mpi>)
+    endforeach()
+    systole_add_runs(mpi2 "${opencl}" ${launcher} 2 $<TARGET_FILE:test_mpi>)
+    list(JOIN launcher " " words)
+    list(APPEND common_environment "MPIEXEC=${words}")
+endif()
+systole_add_runs(heat "cpu;${cuda};${opencl}" ${NUMPY_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/test_heat.py ${PROJECT_BINARY_DIR})
+
 add_executable(test_loading test_loading.c)
 target_include_directories(test_loading PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(test_loading PRIVATE ${CMOCKA_LIBRARY} ${CMAKE_DL_LIBS})

@@ -127,7 +127,40 @@ TEST(a_failed_save_leaves_the_old_file) {
     assert_true(stat(path, &facts) == 0 && (facts.st_mode & 0777) == 0600);
 }
 
-RUN_CASES(CASE(any_view_comes_back_as_it_was_saved),
+TEST(a_part_is_read_in_either_order_into_any_layout) {
+    int16_t values[4 * 5 * 6];
+    for (size_t i = 0; i < LENGTH(values); i++)
+        values[i] = (int16_t)i;
+    for (int trial = 0; trial < 40; trial++) {
+        bool is_fortran = trial % 2;
+        const char *path =
+            file_with(is_fortran ? "{'descr': '<i2', 'fortran_order': True, 'shape': (4, 5, 6)}"
+                                 : "{'descr': '<i2', 'fortran_order': False, 'shape': (4, 5, 6)}",
+                      values, sizeof values);
+        sy_type type = 0;
+        sy_shape shape;
+        OK(sy_npy_describe(path, &type, &shape));
+        assert_true(type == SY_I32 && shape.rank == 3 && shape.extent[2] == 6);
+        int64_t first[] = {random_in(0, 2), random_in(0, 2), random_in(0, 3)};
+        sy_array *part = keep(sy_array_create_with(
+            runtime,
+            &(sy_array_desc){SY_F64, SY_SHAPE(2, 3, 3), one_in(2) ? (int64_t[]){1, 2, 7} : NULL}));
+        OK(sy_npy_load_part(path, first, part));
+        sy_view view;
+        OK(sy_array_map(part, SY_READ, &view));
+        for (int64_t n = 0; n < 18; n++) {
+            int64_t i = first[0] + n / 9, j = first[1] + n / 3 % 3, k = first[2] + n % 3;
+            assert_int_equal(SY_ELEMENT(double, view, n / 9, n / 3 % 3, n % 3),
+                             is_fortran ? i + 4 * j + 20 * k : 30 * i + 6 * j + k);
+        }
+        sy_array_unmap(part);
+        FAILS(sy_npy_load_part(path, (int64_t[]){3, 0, 0}, part), SY_INVALID,
+              "it is 4 x 5 x 6, and has no part of 2 x 3 x 3");
+    }
+}
+
+RUN_CASES(CASE(a_part_is_read_in_either_order_into_any_layout),
+          CASE(any_view_comes_back_as_it_was_saved),
           CASE(headers_may_be_spelt_in_any_way_that_python_reads),
           CASE(damaged_files_are_refused_with_the_cause),
           CASE(no_change_to_a_header_crashes_the_reader), CASE(a_failed_save_leaves_the_old_file))

@@ -67,6 +67,40 @@ TEST(a_promise_may_be_kept_before_its_task_returns) {
           "\"liar\" failed: it returned SY_PENDING without a promise");
 }
 
+typedef struct awaited {
+    atomic_int helped;
+    const char *failure;
+} awaited;
+
+static bool has_been_helped(void *arg, const char **failure) {
+    awaited *own = arg;
+    *failure = own->failure;
+    return atomic_exchange(&own->helped, 0);
+}
+
+static sy_status poll_for_help(sy_context *context, void *arg) {
+    return sy_task_poll(context, has_been_helped, arg);
+}
+
+TEST(a_polled_task_holds_no_thread) {
+    for (int threads = 1; threads <= 3; threads += 2) {
+        restart(&(sy_runtime_desc){.threads = threads});
+        awaited own = {0};
+        atomic_int after = 0;
+        sy_graph *graph = new_graph("polls");
+        sy_task poller = sy_graph_add(graph, &(sy_task_desc){"poll", poll_for_help, &own});
+        sy_graph_add(graph, &(sy_task_desc){"help", count_task, &own.helped});
+        sy_task_precede(poller, sy_graph_add(graph, &(sy_task_desc){"after", count_task, &after}));
+        for (int run = 0; run < 50; run++)
+            OK(sy_graph_run(graph));
+        own.failure = "the peer hung up";
+        OK(sy_graph_start(graph));
+        FAILS(sy_graph_wait(graph, SY_FOREVER), SY_TASK_FAILED,
+              "\"poll\" failed: the peer hung up");
+        assert_int_equal(after, 50);
+    }
+}
+
 TEST(later_work_follows_a_started_graph) {
     _Atomic(sy_promise *) promise = NULL;
     int result = 0;
@@ -196,7 +230,7 @@ TEST(a_rebinding_that_cannot_hold_is_refused) {
 }
 
 RUN_CASES(CASE(a_pending_task_holds_no_thread_and_ends_with_its_promise),
-          CASE(a_promise_may_be_kept_before_its_task_returns),
+          CASE(a_promise_may_be_kept_before_its_task_returns), CASE(a_polled_task_holds_no_thread),
           CASE(later_work_follows_a_started_graph), CASE(cancelling_skips_what_has_not_begun),
           CASE(a_task_can_belong_to_the_waiting_thread),
           CASE(a_graph_is_rebound_with_its_views_and_bodies),

@@ -64,4 +64,14 @@ typedef struct sy_promise sy_promise;
 SY_API sy_promise *sy_task_defer(sy_context *context);
 SY_API void sy_promise_keep(sy_promise *promise, const char *failure);
 
+/* For work that can only be asked whether it is done:
+ *
+ *     return sy_task_poll(context, is_done, arg);
+ *
+ * Threads that have nothing else to do call is_done, one at a time, and the task ends when that
+ * says so. It may set *failure, and must neither block nor call Systole. */
+typedef bool (*sy_poll_fn)(void *arg, const char **failure);
+
+SY_API sy_status sy_task_poll(sy_context *context, sy_poll_fn is_done, void *arg);
+
 #endif

@@ -101,3 +101,14 @@ void sy_array_destroy(sy_array *array) {
 sy_view sy_array_layout(const sy_array *array) {
     return array ? array->view : (sy_view){0};
 }
+
+bool sy_arrays_coincide(const sy_array *a, const sy_array *b) {
+    const sy_view *first = &a->view, *second = &b->view;
+    bool same = a->storage == b->storage && a->offset == b->offset && first->type == second->type &&
+                first->rank == second->rank;
+    for (int axis = 0; same && axis < first->rank; axis++)
+        same = first->shape[axis] == second->shape[axis] &&
+               first->start[axis] == second->start[axis] &&
+               (first->strides[axis] == second->strides[axis] || first->shape[axis] == 1);
+    return same;
+}

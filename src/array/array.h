@@ -64,6 +64,9 @@ static inline bool sy_arrays_overlap(const sy_array *a, const sy_array *b) {
            sy_views_meet(&a->view, &b->view, b->offset - a->offset);
 }
 
+/* Whether they are the same view of the same elements. */
+bool sy_arrays_coincide(const sy_array *a, const sy_array *b);
+
 /* The first element in a space, whose copy is locked or reserved. NULL for an empty array. */
 static inline char *sy_array_data(const sy_array *array, int space) {
     return sy_array_is_empty(array) ? NULL : array->storage->copies[space].data + array->offset;

@@ -16,6 +16,14 @@ typedef enum sy_cpu_tier {
 
 extern const char *const sy_cpu_tier_names[SY_CPU_TIERS];
 
+/* Picks among three builds of the same code. Only the baseline's exists off x86. */
+#ifdef __x86_64__
+#define SY_FOR_TIER(tier, baseline, avx2, avx512)                                                  \
+    ((tier) >= SY_CPU_AVX512 ? (avx512) : (tier) >= SY_CPU_AVX2 ? (avx2) : (baseline))
+#else
+#define SY_FOR_TIER(tier, baseline, avx2, avx512) ((void)(tier), (baseline))
+#endif
+
 typedef struct sy_cpu {
     sy_cpu_tier tier;
     bool fast_multiply; /* whether a 32-bit vector multiply costs no more than a 16-bit one */

@@ -4,9 +4,10 @@
 
 #include <sched.h>
 #include <stdint.h>
+#include <systole/status.h>
 
 /* The CPUs that workers may run on, which under OMP_PROC_BIND are more than the caller's. */
-cpu_set_t sy_process_cpus(void);
+SY_API cpu_set_t sy_process_cpus(void);
 
 /* The tightest limits of a control group and its ancestors; INT64_MAX where there is none. */
 typedef struct sy_quota {
@@ -17,7 +18,7 @@ typedef struct sy_quota {
 sy_quota sy_quota_read(const char *membership, const char *mount);
 
 /* The process's quota, within what the machine has. */
-sy_quota sy_process_quota(void);
+SY_API sy_quota sy_process_quota(void);
 
 /* Rises by one in the child of each fork, once sy_process_count_forks has been called. */
 extern unsigned sy_process_forks;

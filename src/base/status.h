@@ -1,4 +1,5 @@
-/* Setting the calling thread's error message, and carrying one to another thread. */
+/* Setting the calling thread's error message, and carrying one to another thread. What is
+ * exported here is for libsystole-mpi, not for programs. */
 #ifndef SY_BASE_STATUS_H
 #define SY_BASE_STATUS_H
 
@@ -17,7 +18,7 @@
     } while (0)
 
 /* The arguments may include sy_last_error(). */
-void sy_set_message(const char *format, ...) SY_PRINTF(1) __attribute__((cold));
+SY_API void sy_set_message(const char *format, ...) SY_PRINTF(1) __attribute__((cold));
 void sy_set_message_list(const char *format, va_list arguments)
     __attribute__((format(printf, 1, 0)));
 
@@ -31,10 +32,10 @@ static inline sy_status sy_in_call(const char *call, sy_status status) {
 }
 
 /* What a constructor returns: object, or NULL with the reason kept for sy_fail_null. */
-void *sy_constructed(const char *call, sy_status status, void *object);
+SY_API void *sy_constructed(const char *call, sy_status status, void *object);
 
 /* Refuses a NULL handle, giving the reason of this thread's last failed constructor. */
-void sy_set_null_message(const char *argument) __attribute__((cold));
+SY_API void sy_set_null_message(const char *argument) __attribute__((cold));
 #define sy_fail_null(argument) (sy_set_null_message(argument), SY_INVALID)
 
 /* The first failure of a queue or a run. */

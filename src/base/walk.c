@@ -146,11 +146,26 @@ SY_INLINE void transpose(char *to, const char *from, int item, sy_walk_axis oute
     copy_items(to, from, item, outer, inner, 0, columns);
 }
 
+/* Short rows that lie far apart, as in a grid's face, are more than the hardware fetches ahead. */
+static void copy_rows(char *to, const char *from, sy_walk_axis rows, int64_t bytes) {
+    enum {
+        AHEAD = 12
+    };
+    for (int64_t i = 0; i < rows.count; i++, to += rows.to, from += rows.from) {
+        if (i + AHEAD < rows.count) {
+            __builtin_prefetch(from + AHEAD * rows.from);
+            __builtin_prefetch(from + AHEAD * rows.from + bytes - 1);
+            __builtin_prefetch(to + AHEAD * rows.to, 1);
+            __builtin_prefetch(to + AHEAD * rows.to + bytes - 1, 1);
+        }
+        memcpy(to, from, (size_t)bytes);
+    }
+}
+
 SY_INLINE void copy_plane(char *to, const char *from, int item, sy_walk_axis outer,
                           sy_walk_axis inner) {
     if (inner.to == item && inner.from == item) {
-        for (int64_t i = 0; i < outer.count; i++)
-            memcpy(to + i * outer.to, from + i * outer.from, (size_t)(inner.count * item));
+        copy_rows(to, from, outer, inner.count * item);
     } else if (inner.to == item && inner.from == 0) {
         for (int64_t i = 0; i < outer.count; i++) {
             uint64_t value = 0;

@@ -119,7 +119,9 @@ struct sy_promise {
     sy_watch letter;
     sy_run *run;
     atomic_int parties;
-    bool is_awaited; /* false if the task ended without waiting for it */
+    bool is_awaited;    /* false if the task ended without waiting for it */
+    sy_poll_fn is_done; /* in place of a keeper */
+    void *arg;
     sy_failure failure;
 };
 
@@ -141,7 +143,7 @@ static void arrive(sy_promise *promise) {
     }
     /* The run, and with it the runtime, may end before the post has returned. */
     sy_runtime *runtime = sy_runtime_retain(promise->run->runtime);
-    sy_sched_post(runtime->sched, &promise->letter);
+    (promise->is_done ? sy_sched_watch : sy_sched_post)(runtime->sched, &promise->letter);
     sy_runtime_release(runtime);
 }
 
@@ -171,6 +173,26 @@ void sy_promise_keep(sy_promise *promise, const char *failure) {
     if (failure)
         sy_failure_keep(&promise->failure, sy_fail(SY_TASK_FAILED, "%s", failure));
     arrive(promise);
+}
+
+static bool poll_promise(sy_watch *watch) {
+    sy_promise *promise = SY_OWNER(watch, sy_promise, letter);
+    const char *failure = NULL;
+    bool is_done = promise->is_done(promise->arg, &failure);
+    if (is_done && failure)
+        sy_failure_keep(&promise->failure, sy_fail(SY_TASK_FAILED, "%s", failure));
+    return is_done;
+}
+
+sy_status sy_task_poll(sy_context *context, sy_poll_fn is_done, void *arg) {
+    SY_TRY(
+        sy_in_call("task_poll", is_done ? defer(context) : sy_fail(SY_INVALID, "is_done is NULL")));
+    sy_promise *promise = context->promise;
+    promise->is_done = is_done;
+    promise->arg = arg;
+    promise->letter.ready = poll_promise;
+    arrive(promise);
+    return SY_PENDING;
 }
 
 sy_status sy_task_end_elsewhere(sy_context *context, sy_status status) {

@@ -81,7 +81,7 @@ void sy_graph_invalidate(sy_graph *graph);
 
 /* build.c. The first refuses a graph that is NULL, inherited through a fork, or poisoned. */
 sy_status sy_graph_check(const sy_graph *graph);
-sy_status sy_graph_poison(sy_graph *graph, sy_status status);
+SY_API sy_status sy_graph_poison(sy_graph *graph, sy_status status);
 void sy_graph_release(sy_graph *graph);
 
 /* Around each change. A failure that the second is given poisons the graph. */

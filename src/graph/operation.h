@@ -10,7 +10,7 @@
 
 #define SY_MAX_ACCESSES 17
 #define SY_MAX_STEPS 32
-#define SY_STEP_BYTES 128
+#define SY_STEP_BYTES 160
 
 typedef struct sy_operation sy_operation;
 typedef struct sy_plan sy_plan;

@@ -69,31 +69,34 @@ static sy_status read_bytes(FILE *file, void *to, int64_t bytes) {
     return sy_fail(SY_FILE_ERROR, "%s", ferror(file) ? strerror(errno) : "it is truncated");
 }
 
-static sy_status read_converted(FILE *file, const sy_npy_header *header, const sy_view *view,
-                                unsigned char *chunk) {
-    int64_t count = sy_view_count(view), size = (int64_t)sy_type_size(view->type);
+/* A file that is open for reading. */
+typedef struct reader {
+    FILE *file;
+    sy_npy_header header;
+    sy_view layout; /* of the file's elements */
+    int64_t first_byte;
+    unsigned char *chunk;
+} reader;
+
+/* Reads the next elements, which begin with the file's index-th, into memory with a stride. */
+static sy_status read_run(const reader *from, int64_t index, int64_t count, sy_type type, char *to,
+                          int64_t stride) {
+    const sy_npy_header *header = &from->header;
+    int64_t size = (int64_t)sy_type_size(type);
+    if (kind_of(type) == header->kind && size == header->size && !header->is_swapped && stride == 1)
+        return read_bytes(from->file, to, count * size);
     for (int64_t first = 0, most = CHUNK_BYTES / header->size; first < count; first += most) {
         int64_t length = sy_min(most, count - first);
-        SY_TRY(read_bytes(file, chunk, length * header->size));
+        SY_TRY(read_bytes(from->file, from->chunk, length * header->size));
         for (int64_t i = 0; i < length; i++) {
-            long double value = decode(header, chunk + i * header->size);
-            if (!encode(value, view->type, (char *)view->data + (first + i) * size))
+            long double value = decode(header, from->chunk + i * header->size);
+            if (!encode(value, type, to + (first + i) * stride * size))
                 return sy_fail(SY_FILE_ERROR,
                                "element %" PRId64 " is %.20Lg, which %s cannot hold exactly",
-                               first + i, value, sy_type_name(view->type));
+                               index + first + i, value, sy_type_name(type));
         }
     }
     return SY_OK;
-}
-
-static sy_status read_elements(FILE *file, const sy_npy_header *header, const sy_view *view) {
-    if (kind_of(view->type) == header->kind && sy_type_size(view->type) == (size_t)header->size &&
-        !header->is_swapped)
-        return read_bytes(file, view->data, sy_view_count(view) * header->size);
-    unsigned char *chunk = calloc(CHUNK_BYTES, 1);
-    sy_status status = chunk ? read_converted(file, header, view, chunk) : sy_fail_memory();
-    free(chunk);
-    return status;
 }
 
 /* Refuses a file that is too short before any memory is taken for it. */
@@ -108,47 +111,64 @@ static sy_status check_length(FILE *file, int64_t needed) {
                    needed, (int64_t)(facts.st_size - ftello(file)));
 }
 
-static sy_status read_array(sy_runtime *runtime, FILE *file, const char *path, sy_type type,
-                            sy_array **array) {
-    sy_npy_header header;
-    SY_TRY(sy_npy_header_read(file, &header));
-    sy_array_desc desc = {
-        .type = type ? type : own_type(&header), .shape = header.shape, .name = path};
-    sy_view view;
-    if (sy_view_make(&desc, &view) != SY_OK)
+static sy_status begin_reading(const char *path, reader *made) {
+    *made = (reader){.chunk = calloc(CHUNK_BYTES, 1)};
+    if (!path)
+        return sy_fail(SY_INVALID, "path is NULL");
+    if (!made->chunk)
+        return sy_fail_memory();
+    if (!(made->file = fopen(path, "rbe")))
+        return sy_fail(SY_FILE_ERROR, "%s", strerror(errno));
+    SY_TRY(sy_npy_header_read(made->file, &made->header));
+    sy_view *layout = &made->layout;
+    if (sy_view_make(&(sy_array_desc){own_type(&made->header), made->header.shape}, layout) !=
+        SY_OK)
         return SY_FILE_ERROR;
-    SY_TRY(check_length(file, sy_view_count(&view) * header.size));
-    int64_t strides[SY_MAX_RANK] = {1};
-    for (int axis = 1; axis < view.rank; axis++)
-        strides[axis] = strides[axis - 1] * sy_max(view.shape[axis - 1], 1);
-    desc.strides = header.is_fortran ? strides : NULL;
+    for (int axis = 0; made->header.is_fortran && axis < layout->rank; axis++)
+        layout->strides[axis] =
+            axis ? layout->strides[axis - 1] * sy_max(layout->shape[axis - 1], 1) : 1;
+    made->first_byte = ftello(made->file);
+    return check_length(made->file, sy_view_count(layout) * made->header.size);
+}
 
-    *array = sy_array_create_with(runtime, &desc);
+static sy_status end_reading(const char *path, reader *from, sy_status status) {
+    if (from->file)
+        fclose(from->file);
+    free(from->chunk);
+    return status == SY_OK || !path ? status
+                                    : sy_fail(status, "cannot read %s: %s", path, sy_last_error());
+}
+
+static sy_status read_array(sy_runtime *runtime, const reader *from, const char *path, sy_type type,
+                            sy_array **array) {
+    *array = sy_array_create_with(runtime, &(sy_array_desc){type ? type : from->layout.type,
+                                                            from->header.shape,
+                                                            from->layout.strides, .name = path});
     if (!*array)
-        return SY_NO_MEMORY;
+        return sy_last_status();
+    sy_view view;
     SY_TRY(sy_array_map(*array, SY_WRITE, &view));
-    sy_status status = read_elements(file, &header, &view);
+    sy_status status = read_run(from, 0, sy_view_count(&view), view.type, view.data, 1);
     sy_array_unmap(*array);
     return status;
 }
 
 static sy_status load(sy_runtime *runtime, const char *path, sy_type type, sy_array **array) {
-    if (!path || !array)
-        return sy_fail(SY_INVALID, "%s is NULL", path ? "array" : "path");
+    if (!array)
+        return sy_fail(SY_INVALID, "array is NULL");
     *array = NULL;
     SY_TRY(sy_runtime_check(runtime));
     if (type && !sy_type_size(type))
         return sy_fail(SY_INVALID, "type is %d, which is not an sy_type", (int)type);
-    FILE *file = fopen(path, "rbe");
-    sy_status status = file ? read_array(runtime, file, path, type, array)
-                            : sy_fail(SY_FILE_ERROR, "%s", strerror(errno));
-    if (file)
-        fclose(file);
+    reader from;
+    sy_status status = begin_reading(path, &from);
     if (status == SY_OK)
-        return SY_OK;
-    sy_array_destroy(*array);
-    *array = NULL;
-    return sy_fail(status, "cannot read %s: %s", path, sy_last_error());
+        status = read_array(runtime, &from, path, type, array);
+    if (status != SY_OK) {
+        sy_array_destroy(*array);
+        *array = NULL;
+    }
+    return end_reading(path, &from, status);
 }
 
 sy_status sy_npy_load(sy_runtime *runtime, const char *path, sy_type type, sy_array **array) {
@@ -157,18 +177,77 @@ sy_status sy_npy_load(sy_runtime *runtime, const char *path, sy_type type, sy_ar
     return status;
 }
 
+sy_status sy_npy_describe(const char *path, sy_type *type, sy_shape *shape) {
+    reader from;
+    sy_status status = begin_reading(path, &from);
+    if (type)
+        *type = from.layout.type;
+    if (shape)
+        *shape = from.header.shape;
+    return sy_in_call("npy_describe", end_reading(path, &from, status));
+}
+
+static sy_status check_part(const sy_view *whole, const int64_t *first, const sy_view *part) {
+    bool fits = first && part->rank == whole->rank;
+    for (int axis = 0; fits && axis < part->rank; axis++)
+        fits = first[axis] >= 0 && first[axis] <= whole->shape[axis] - part->shape[axis];
+    return fits ? SY_OK
+                : sy_fail(SY_INVALID, "it is %s, and has no part of %s at those indices",
+                          sy_view_shape_text(whole).text, sy_view_shape_text(part).text);
+}
+
+/* Goes by runs along the file's densest axis, in the file's order. */
+static sy_status read_part(const reader *from, const int64_t *first, const sy_view *part) {
+    SY_TRY(check_part(&from->layout, first, part));
+    int rank = part->rank, densest = from->header.is_fortran || rank == 0 ? 0 : rank - 1;
+    int64_t length = rank ? part->shape[densest] : 1, next = 0;
+    for (int64_t done = 0, count = sy_view_count(part); done < count; done += length) {
+        int64_t index = 0, offset = 0, rest = done;
+        for (int i = 0; i < rank; i++) {
+            int axis = from->header.is_fortran ? i : rank - 1 - i;
+            index += (first[axis] + rest % part->shape[axis]) * from->layout.strides[axis];
+            offset += rest % part->shape[axis] * part->strides[axis];
+            rest /= part->shape[axis];
+        }
+        if (index != next &&
+            fseeko(from->file, from->first_byte + index * from->header.size, SEEK_SET) != 0)
+            return sy_fail(SY_FILE_ERROR, "%s", strerror(errno));
+        SY_TRY(read_run(from, index, length, part->type,
+                        (char *)part->data + offset * (int64_t)sy_type_size(part->type),
+                        part->strides[densest]));
+        next = index + length;
+    }
+    return SY_OK;
+}
+
+sy_status sy_npy_load_part(const char *path, const int64_t *first, sy_array *array) {
+    sy_view part;
+    SY_TRY(sy_in_call("npy_load_part", sy_array_map(array, SY_WRITE, &part)));
+    reader from;
+    sy_status status = begin_reading(path, &from);
+    if (status == SY_OK)
+        status = read_part(&from, first, &part);
+    sy_array_unmap(array);
+    return sy_in_call("npy_load_part", end_reading(path, &from, status));
+}
+
+void sy_npy_write_header(FILE *file, sy_type type, sy_shape shape) {
+    sy_npy_header_write(
+        file,
+        &(sy_npy_header){.kind = kind_of(type), .size = (int)sy_type_size(type), .shape = shape});
+}
+
 /* Writes in row-major order, gathering a chunk at a time. */
 static sy_status write_array(FILE *file, void *arg) {
     const sy_view *view = arg;
-    int size = (int)sy_type_size(view->type);
-    sy_npy_header header = {.kind = kind_of(view->type), .size = size, .shape.rank = view->rank};
-    memcpy(header.shape.extent, view->shape, sizeof view->shape);
-    sy_npy_header_write(file, &header);
+    sy_shape shape = {view->rank};
+    memcpy(shape.extent, view->shape, sizeof view->shape);
+    sy_npy_write_header(file, view->type, shape);
     if (sy_view_count(view) == 0)
         return SY_OK;
 
     sy_view dense;
-    SY_TRY(sy_view_make(&(sy_array_desc){.type = view->type, .shape = header.shape}, &dense));
+    SY_TRY(sy_view_make(&(sy_array_desc){.type = view->type, .shape = shape}, &dense));
     char *chunk = dense.data = malloc(CHUNK_BYTES);
     if (!chunk)
         return sy_fail_memory();

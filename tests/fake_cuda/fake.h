@@ -27,6 +27,10 @@ static inline void *fake_pointer(CUdeviceptr address) {
 /* kernels.c */
 const fake_kernel *fake_kernel_find(const char *name);
 
+/* stencil.c */
+void fake_sweep_f32(const void *arguments, unsigned blocks);
+void fake_sweep_f64(const void *arguments, unsigned blocks);
+
 /* streams.c: copies the arguments. */
 CUresult fake_launch(CUstream stream, const fake_kernel *kernel, const void *arguments,
                      unsigned blocks);

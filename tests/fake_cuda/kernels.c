@@ -6,6 +6,7 @@
 #include "base/walk.h"
 #include "device/cuda/loop.h"
 #include "ops/matmul/cuda/kernels.h"
+#include "ops/stencil/cuda/kernels.h"
 
 #include <stdlib.h>
 
@@ -159,6 +160,8 @@ const fake_kernel *fake_kernel_find(const char *name) {
         {"sy_scale_squares", sizeof(sy_limb_arguments), run_scale},
         {"sy_limbs_hopper", sizeof(sy_limb_arguments), run_hopper},
         {"sy_limbs_ampere", sizeof(sy_limb_arguments), run_ampere},
+        {"sy_sweep_float", sizeof(sy_sweep_arguments), fake_sweep_f32},
+        {"sy_sweep_double", sizeof(sy_sweep_arguments), fake_sweep_f64},
         {"", 0, run_nothing}};
     for (size_t i = 0; i < SY_LENGTH(kernels); i++)
         if (strncmp(name, kernels[i].name, strlen(kernels[i].name)) == 0)

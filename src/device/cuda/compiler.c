@@ -1,7 +1,7 @@
 /* Compiling CUDA source with NVRTC, which is loaded on first use and needs no driver. */
 #include "device/cuda/compiler.h"
 
-#include "device/cuda/driver.h"
+#include "device/cuda/kernel.h"
 
 #include <nvrtc.h>
 #include <stdio.h>
@@ -173,19 +173,12 @@ static sy_status advise(sy_device *device, void *handle, int most, int *group) {
 }
 
 static sy_status launch(sy_device *device, void *stream, void *handle, const sy_dispatch *d) {
-    static CUlaunchAttribute starts_early = {CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
-                                             .value.programmaticStreamSerializationAllowed = 1};
     const function *loaded = handle;
-    CUlaunchConfig config = {(unsigned)d->groups[0],
-                             (unsigned)d->groups[1],
-                             (unsigned)d->groups[2],
-                             (unsigned)d->threads[0],
-                             (unsigned)d->threads[1],
-                             (unsigned)d->threads[2],
-                             (unsigned)d->shared_bytes,
-                             stream,
-                             &starts_early,
-                             d->awaits_others && loaded->can_await};
+    CUlaunchConfig config = {(unsigned)d->groups[0],    (unsigned)d->groups[1],
+                             (unsigned)d->groups[2],    (unsigned)d->threads[0],
+                             (unsigned)d->threads[1],   (unsigned)d->threads[2],
+                             (unsigned)d->shared_bytes, stream,
+                             &sy_cuda_starts_early,     d->awaits_others && loaded->can_await};
     return SY_CUDA(device, cuLaunchKernelEx, &config, loaded->handle, (void **)d->values, NULL);
 }
 

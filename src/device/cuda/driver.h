@@ -18,7 +18,7 @@
     X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamWaitEvent) X(cuStreamQuery)                     \
     X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery) X(cuEventSynchronize)      \
     X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuFuncSetAttribute)             \
-    X(cuFuncGetAttribute) X(cuOccupancyMaxPotentialBlockSize) X(cuLaunchKernel) X(cuLaunchKernelEx)\
+    X(cuFuncGetAttribute) X(cuOccupancyMaxPotentialBlockSize) X(cuLaunchKernelEx)                  \
     X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuStreamGetCaptureInfo_v3)                     \
     X(cuStreamUpdateCaptureDependencies_v2) X(cuGraphAddEmptyNode) X(cuGraphInstantiate)           \
     X(cuGraphLaunch) X(cuGraphDestroy) X(cuGraphExecDestroy) X(cuEventElapsedTime)                 \

@@ -11,6 +11,9 @@ typedef struct sy_cuda_loaded {
     struct sy_cuda_loaded *next;
 } loaded;
 
+CUlaunchAttribute sy_cuda_starts_early = {CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                          .value.programmaticStreamSerializationAllowed = 1};
+
 static const loaded *find(const sy_device *device, const sy_cuda_kernel *kernel) {
     const loaded *entry = atomic_load(&sy_cuda_of(device)->kernels);
     while (entry && entry->kernel != kernel)
@@ -66,8 +69,18 @@ sy_status sy_cuda_launch(sy_device *device, void *stream, const sy_cuda_kernel *
     const loaded *entry = find(device, kernel);
     if (!entry)
         return sy_fail(SY_INVALID, "the kernel %s was launched before it was loaded", kernel->name);
-    return SY_CUDA(device, cuLaunchKernel, entry->function, grid.x, grid.y, grid.z, kernel->threads,
-                   1, 1, kernel->shared_bytes, stream, &arguments, NULL);
+    bool starts_early = kernel->awaits_others && sy_cuda_of(device)->tier == SY_GPU_HOPPER;
+    CUlaunchConfig config = {grid.x,
+                             grid.y,
+                             grid.z,
+                             kernel->threads,
+                             1,
+                             1,
+                             kernel->shared_bytes,
+                             stream,
+                             &sy_cuda_starts_early,
+                             starts_early};
+    return SY_CUDA(device, cuLaunchKernelEx, &config, entry->function, &arguments, NULL);
 }
 
 void sy_cuda_kernels_unload(sy_device *device) {

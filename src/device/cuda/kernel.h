@@ -9,6 +9,7 @@ typedef struct sy_cuda_kernel {
     const unsigned char *image; /* the build makes sy_image_NAME of each NAME.cu */
     const char *name;
     unsigned threads, shared_bytes;
+    bool awaits_others; /* whether its code for Hopper itself waits for earlier kernels */
 } sy_cuda_kernel;
 
 typedef struct sy_blocks {
@@ -19,6 +20,10 @@ typedef struct sy_blocks {
 sy_status sy_cuda_kernel_load(sy_device *device, const sy_cuda_kernel *kernel);
 sy_status sy_cuda_launch(sy_device *device, void *stream, const sy_cuda_kernel *kernel,
                          sy_blocks grid, void *arguments);
+
+/* Lets a launch begin before the last one has ended. */
+extern CUlaunchAttribute sy_cuda_starts_early;
+
 void sy_cuda_kernels_unload(sy_device *device);
 
 #endif

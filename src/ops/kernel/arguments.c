@@ -64,17 +64,6 @@ static const char *name_at(const sy_kernel *kernel, int place) {
     return kernel->parameters.parameter[k].name;
 }
 
-static bool are_same_view(const sy_array *a, const sy_array *b) {
-    const sy_view *first = &a->view, *second = &b->view;
-    bool same =
-        a->offset == b->offset && first->type == second->type && first->rank == second->rank;
-    for (int axis = 0; same && axis < first->rank; axis++)
-        same = first->shape[axis] == second->shape[axis] &&
-               first->start[axis] == second->start[axis] &&
-               (first->strides[axis] == second->strides[axis] || first->shape[axis] == 1);
-    return same;
-}
-
 static sy_status find_overlaps(const sy_kernel *kernel, const sy_access *accesses, bool *is_apart) {
     const sy_kernel_state *state = kernel->state;
     *is_apart = true;
@@ -86,7 +75,7 @@ static sy_status find_overlaps(const sy_kernel *kernel, const sy_access *accesse
             if (earlier >= state->array_count - state->reduction_count)
                 return sy_fail(SY_INVALID, "%s and %s are one array", name_at(kernel, earlier),
                                name_at(kernel, later));
-            if (!are_same_view(a, b))
+            if (!sy_arrays_coincide(a, b))
                 return sy_fail(SY_INVALID, "%s overlaps %s, but is not the same view",
                                name_at(kernel, later), name_at(kernel, earlier));
             *is_apart = false;

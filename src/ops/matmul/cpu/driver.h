@@ -24,12 +24,7 @@ typedef struct sy_schedule {
 } sy_schedule;
 
 SY_INLINE const sy_microkernels *sy_microkernels_for(sy_cpu_tier tier) {
-#ifdef __x86_64__
-    if (tier >= SY_CPU_AVX2)
-        return tier >= SY_CPU_AVX512 ? &sy_avx512_kernels : &sy_avx2_kernels;
-#endif
-    (void)tier;
-    return &sy_baseline_kernels;
+    return SY_FOR_TIER(tier, &sy_baseline_kernels, &sy_avx2_kernels, &sy_avx512_kernels);
 }
 
 /* Makes c's rows the dense ones. Returns whether a and b had to change places for that. */

@@ -3,9 +3,9 @@
 #ifndef SY_OPS_MATMUL_CPU_PACK_LIMBS_H
 #define SY_OPS_MATMUL_CPU_PACK_LIMBS_H
 
+#include "base/vector.h"
 #include "base/walk.h"
 #include "ops/matmul/cpu/microkernel.h"
-#include "ops/matmul/cpu/vector.h"
 
 enum {
     WORDS = VECTOR_BYTES / 4,

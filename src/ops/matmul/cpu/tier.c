@@ -1,7 +1,7 @@
 /* One tier's microkernels. This file is compiled once for each, with its flags and its
  * TIER_KERNELS. */
+#include "base/vector.h"
 #include "ops/matmul/cpu/microkernel.h"
-#include "ops/matmul/cpu/vector.h"
 
 /* Reads b row by row, which is how it lies, and fetches ahead since each row is on another page. */
 static void pack_rows(char *to, const char *from, int64_t from_row, int64_t rows, int64_t row_bytes,

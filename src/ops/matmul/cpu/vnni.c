@@ -1,6 +1,6 @@
 /* The i32 kernels for AVX-512 VNNI, which multiplies 16-bit halves and adds them at once. */
+#include "base/vector.h"
 #include "ops/matmul/cpu/microkernel.h"
-#include "ops/matmul/cpu/vector.h"
 
 /* Values that fit 16 bits need no packing: with b's high halves cleared, a's do not count. That is
  * one instruction where the 32-bit multiply and its add are three. */

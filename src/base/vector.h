@@ -1,7 +1,7 @@
 /* The widest vectors of the instruction set that the including file is compiled for, and the few
  * operations on them that the compilers' vector extensions cannot say. */
-#ifndef SY_OPS_MATMUL_CPU_VECTOR_H
-#define SY_OPS_MATMUL_CPU_VECTOR_H
+#ifndef SY_BASE_VECTOR_H
+#define SY_BASE_VECTOR_H
 
 #include "base/common.h"
 
@@ -83,6 +83,21 @@ SY_INLINE void store_part(char *to, part words, u32s value) {
             ((uint32_t *)to)[i] = value[i];
 }
 #endif
+
+/* Stores an aligned vector past the caches. Such stores are unordered until end_streaming. */
+SY_INLINE void stream(char *to, u32s value) {
+#ifdef __x86_64__
+    X86(stream_ps)((float *)to, (f32s)value);
+#else
+    *(u32s *)to = value;
+#endif
+}
+
+SY_INLINE void end_streaming(void) {
+#ifdef __x86_64__
+    _mm_sfence();
+#endif
+}
 
 /* a b + c. It is spelt out, and contraction is off, so that every tile shape rounds alike. */
 #define PLAIN_MULTIPLY_ADD(a, b, c) ((a) * (b) + (c))

@@ -1,0 +1,12 @@
+# Finds MPI. MPI_C_COMPILER chooses among several.
+set(SYSTOLE_WITH_MPI OFF)
+if(SYSTOLE_MPI STREQUAL "AUTO")
+    find_package(MPI 3.0 QUIET COMPONENTS C)
+elseif(SYSTOLE_MPI)
+    find_package(MPI 3.0 REQUIRED COMPONENTS C)
+endif()
+if(SYSTOLE_MPI AND MPI_FOUND)
+    set(SYSTOLE_WITH_MPI ON)
+elseif(SYSTOLE_MPI)
+    message(NOTICE "Building without MPI. For heat3d_mpi and libsystole-mpi, install Open MPI or MPICH.")
+endif()
