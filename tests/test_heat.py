@@ -132,7 +132,8 @@ class Reference(Case):
         name = {"cpu": "CPU", "cuda": "CUDA", "opencl": "OpenCL"}[BACKEND]
         self.assertRegex(
             self.succeeds("--nx 9 --ny 8 --nz 7 --nbiter 25"),
-            rf"\A\(nx, ny, nz\) = 9, 8, 7\nL2_norm: \S+\nProgramming model: Systole\nBackend: {name}"
+            r"\A\(nx, ny, nz\) = 9, 8, 7\nL2_norm: \S+\nProgramming model: Systole\n"
+            rf"Backend: {name}"
             r"\nElapsed time: \S+ \[s\]\nBandwidth: \S+ \[GB/s\]\nFlops: \S+ \[GFlops\]\n"
             r"total \S+ \[s\], 1 calls\nMainLoop \S+ \[s\], 1 calls\nHeat \S+ \[s\], 25 calls\n"
             r"IO \S+ \[s\], 3 calls\n\Z",

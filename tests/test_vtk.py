@@ -1,4 +1,4 @@
-"""heat3d's VTKHDF files, through the reader that ParaView uses. The argument is the build folder."""
+"""heat3d's VTKHDF files, through ParaView's reader. The argument is the build folder."""
 
 import json
 import subprocess

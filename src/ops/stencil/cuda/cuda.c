@@ -46,10 +46,13 @@ static bool suits_blocks(const sy_sweep *sweep) {
     return suits;
 }
 
-/* A row that fits in one tile needs no margins, if it has walls or wraps between two threads. */
+/* A row that fits in one tile needs room only for its ghosts, and a periodic one for nothing. */
 static int x_margin(const sy_sweep_axis *axis, int levels) {
-    bool is_closed = axis->wraps ? axis->length % 2 == 0 : axis->walled[0] && axis->walled[1];
-    return is_closed && axis->length <= SY_TILE_WIDTH ? 0 : (int)sy_round_up(levels, 2);
+    if (axis->wraps && axis->length <= SY_TILE_WIDTH && axis->length % 2 == 0)
+        return 0;
+    if (axis->walled[0] && axis->walled[1] && axis->length <= SY_TILE_WIDTH - 4)
+        return 2;
+    return (int)sy_round_up(levels, 2);
 }
 
 /* In turns of one block. Starting one costs about two, and those beside walls straggle. */

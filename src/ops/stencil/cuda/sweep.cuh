@@ -29,11 +29,6 @@ template <typename T> INLINE pair<T> ghost(const sy_sweep_axis &axis, int side, 
     return {ghost(axis, side, inside.x), ghost(axis, side, inside.y)};
 }
 
-template <typename T>
-INLINE void ghost_if(bool wanted, const sy_sweep_axis &axis, int side, T inside, T &value) {
-    value = wanted ? ghost(axis, side, inside) : value;
-}
-
 INLINE int clamped(const sy_sweep_axis &axis, int levels, int index) {
     return min(max(index, axis.walled[0] ? 0 : -levels),
                (int)axis.length - 1 + (axis.walled[1] ? 0 : levels));
@@ -151,7 +146,7 @@ template <typename T, int WARPS, int ROWS, int STAGES, bool HAS_SOURCE> struct m
           along_x(given.sweep.axes[SY_X]), edges(shared),
           from(given, SY_FROM, shared + EDGES, y, x),
           source(given, SY_SOURCE, shared + EDGES + STAGED, y, x) {
-        /* A row that fits in a warp needs no margins. */
+        /* A periodic row that fits in a warp needs no margins. */
         int last = job.sweep.axes[SY_X].margin == 0 ? ((int)along_x.length - 1) / 2 : 31;
         left = lane == 0 ? last : lane - 1;
         right = lane == last ? 0 : lane + 1;
@@ -198,22 +193,16 @@ template <typename T, int WARPS, int ROWS, int STAGES, bool HAS_SOURCE> struct m
         return SY_FINISH(T, fma, weights, u, begun, ahead);
     }
 
-    template <walls HEEDS> INLINE void begin_level(int t, int parity, plane &begun) const {
+    INLINE void begin_level(int t, int parity, plane &begun) const {
         const plane &rows = middle[t];
         EACH (r, ROWS) {
             pair<T> u = rows[r], heat = {-0.0, -0.0};
             pair<T> up = r > 0 ? rows[r - 1] : edges_of(parity, t)[above];
             pair<T> down = r < ROWS - 1 ? rows[r + 1] : edges_of(parity, t)[below];
             T before = __shfl_sync(~0U, u.y, left), after = __shfl_sync(~0U, u.x, right);
-            T second = u.y;
-            if (HEEDS != NONE) {
-                ghost_if(meets(along_x, 0, x, 1), along_x, 0, u.x, before);
-                ghost_if(meets(along_x, 1, x, 1), along_x, 1, u.x, second);
-                ghost_if(meets(along_x, 1, x + 1, 1), along_x, 1, u.y, after);
-            }
             if (HAS_SOURCE)
                 heat = source.at(around(source_slot - t - 1, SOURCE_SLOTS), r);
-            begun[r] = {begin_cell(u.x, before + second, up.x + down.x, behind[t][r].x, heat.x),
+            begun[r] = {begin_cell(u.x, before + u.y, up.x + down.x, behind[t][r].x, heat.x),
                         begin_cell(u.y, u.x + after, up.y + down.y, behind[t][r].y, heat.y)};
         }
     }
@@ -228,7 +217,22 @@ template <typename T, int WARPS, int ROWS, int STAGES, bool HAS_SOURCE> struct m
         edges_of(parity, t)[threadIdx.x + THREADS] = ahead[ROWS - 1];
     }
 
-    /* The row beyond a wall is in the margin, and gets the ghosts' values. */
+    /* The cells beyond a wall are in the margin, and get the ghosts' values. */
+    template <int COUNT> INLINE void set_x_ghosts(int side) {
+        int at = side ? (int)along_x.length : -1;
+        bool is_across_lanes = !side || at % 2 == 0;
+        EACH (t, COUNT)
+            EACH (r, ROWS) {
+                pair<T> &u = middle[t][r];
+                T inside = __shfl_sync(~0U, side && is_across_lanes ? u.y : u.x,
+                                       !side             ? right
+                                       : is_across_lanes ? left
+                                                         : lane);
+                T made = ghost(along_x, side, inside);
+                u = {side && x == at ? made : u.x, x + 1 == at ? made : u.y};
+            }
+    }
+
     template <int COUNT> INLINE void set_y_ghosts(int side, int parity) {
         EACH (r, ROWS) {
             int beyond = side ? r + 1 : r - 1;
@@ -248,9 +252,12 @@ template <typename T, int WARPS, int ROWS, int STAGES, bool HAS_SOURCE> struct m
                 if (z - t - 1 == 0)
                     EACH (r, ROWS)
                         behind[t][r] = ghost(along_z, 0, middle[t][r]);
-        EACH (side, 2)
+        EACH (side, 2) {
+            if (meets(along_x, side, start_of(SY_X, tile_x), SY_TILE_WIDTH))
+                set_x_ghosts<COUNT>(side);
             if (meets(along_y, side, y, ROWS))
                 set_y_ghosts<COUNT>(side, parity);
+        }
     }
 
     INLINE bool meets_walls() const {
@@ -298,7 +305,7 @@ template <typename T, int WARPS, int ROWS, int STAGES, bool HAS_SOURCE> struct m
         __syncthreads();
         plane begun[LEVELS], ahead;
         EACH (t, COUNT)
-            begin_level<HEEDS>(COUNT - 1 - t, parity, begun[COUNT - 1 - t]);
+            begin_level(COUNT - 1 - t, parity, begun[COUNT - 1 - t]);
         __pipeline_wait_prior(STAGES - 1);
         EACH (r, ROWS)
             ahead[r] = from.at(slot, r);
@@ -351,7 +358,7 @@ template <typename T, int WARPS, int ROWS, int STAGES, bool HAS_SOURCE> struct m
 #endif
         EACH (turns, STAGES - 1)
             fetch(turns);
-        if (meets_walls() || (along_z.walled[0] && z <= 0)) 
+        if (meets_walls() || (along_z.walled[0] && z <= 0))
             turn_until<ALL_BUT_LAST>(meets_walls() ? clear_end : min(clear_end, LEVELS + 2));
         else
             lead_in<0>(clear_end);
