@@ -32,7 +32,7 @@ typedef struct command {
     int (*run)(sy_runtime *runtime, const options *given);
 } command;
 
-extern const command devices_command, matmul_command, heat3d_command;
+extern const command devices_command, matmul_command, conv_command, heat3d_command;
 
 /* run.c: reads a command's options and runs it. The second passes on an exit status. */
 int run_command(const command *chosen, int argc, char **argv);

@@ -1,11 +1,9 @@
 /* systole matmul. */
-#include "cli.h"
+#include "job.h"
 #include "problem.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
 enum {
@@ -20,20 +18,8 @@ static struct {
     const char *output;
     int64_t size;
     sy_type type;
-} own = {.size = -1};
-
-/* Each operand's memory is an owned array, which stays mapped. The product sees only wraps of it,
- * so that the time is that from host memory to host memory. */
-typedef struct job {
-    sy_runtime *runtime;
-    const options *given;
-    sy_queue *queue;
-    sy_array *memory[3], *wraps[3], *resident[3];
-    sy_view views[3]; /* as matrices or batches */
     sy_array *result; /* c, without the axes that only made vectors into matrices */
-    char device[16], algorithm[32];
-    double seconds, resident_seconds;
-} job;
+} own = {.size = -1};
 
 static int read_option(int code, const char *value) {
     static const sy_type types[] = {SY_I32, SY_I64, SY_F32, SY_F64};
@@ -82,14 +68,6 @@ static int load_operands(job *work) {
     return 0;
 }
 
-static int allocate(job *work, int which, sy_type type, sy_shape shape) {
-    work->memory[which] = sy_array_create(work->runtime, type, shape);
-    return work->memory[which] &&
-                   sy_array_map(work->memory[which], SY_WRITE, &work->views[which]) == SY_OK
-               ? 0
-               : call_failed();
-}
-
 static int make_operands(job *work) {
     sy_type type = own.type ? own.type : SY_I32;
     sy_device_info host;
@@ -101,18 +79,12 @@ static int make_operands(job *work) {
                           own.size, bytes / (1 << 30), (double)host.memory / (1 << 30));
     progress_set("making the inputs", 0, 0);
     for (int i = A; i <= B; i++) {
-        if (allocate(work, i, type, SY_SHAPE(own.size, own.size)))
+        if (job_allocate(work, i, type, SY_SHAPE(own.size, own.size)))
             return EXIT_JOB_FAILED;
         problem_randomise(work->runtime, &work->views[i], 8 * (int)sy_type_size(type),
                           (uint64_t)i + 1);
     }
     return 0;
-}
-
-static sy_shape shape_of(const sy_view *view) {
-    sy_shape shape = {view->rank, {0}};
-    memcpy(shape.extent, view->shape, sizeof view->shape);
-    return shape;
 }
 
 /* As in NumPy, a vector is a row on the left and a column on the right. */
@@ -130,75 +102,24 @@ static int wrap_operands(job *work) {
         return job_failed("%s has %" PRId64 " columns but %s has %" PRId64 " rows",
                           work->given->operands[A], a->shape[a->rank - 1], work->given->operands[B],
                           b->shape[b->rank - 2]);
-    if (allocate(work, C, a->type, is_batch ? SY_SHAPE(batch, m, n) : SY_SHAPE(m, n)))
+    if (job_allocate(work, C, a->type, is_batch ? SY_SHAPE(batch, m, n) : SY_SHAPE(m, n)))
         return EXIT_JOB_FAILED;
 
     static const char *const names[] = {"a", "b", "c"};
-    for (int i = A; i <= C; i++) {
-        const sy_view *view = &work->views[i];
-        work->wraps[i] =
-            sy_array_wrap_with(work->runtime, &(sy_array_desc){.data = view->data,
-                                                               .type = view->type,
-                                                               .shape = shape_of(view),
-                                                               .strides = view->strides,
-                                                               .name = names[i]});
-    }
+    for (int i = A; i <= C; i++)
+        job_wrap(work, i, names[i]);
     sy_shape shape = {is_batch, {batch}};
     if (!is_row)
         shape.extent[shape.rank++] = m;
     if (!is_column)
         shape.extent[shape.rank++] = n;
-    work->result = sy_array_wrap(work->runtime, work->views[C].data, a->type, shape);
+    own.result = sy_array_wrap(work->runtime, work->views[C].data, a->type, shape);
     return 0;
 }
 
-static int time_products(job *work, sy_array *const *arrays, double *median) {
-    int repeats = work->given->repeat;
-    double *times = malloc((size_t)repeats * sizeof *times);
-    if (!times)
-        return job_failed("there is no memory for %d times", repeats);
-    sy_status status = SY_OK;
-    for (int i = 0; i < repeats && status == SY_OK; i++) {
-        progress_set("multiplying", i, repeats);
-        /* Rewriting resident inputs keeps their packed forms from being reused. */
-        for (int input = A; input <= B && arrays == work->resident; input++)
-            sy_copy(work->queue, work->wraps[input], arrays[input]);
-        status = sy_queue_wait(work->queue);
-        double start = seconds_now();
-        if (status == SY_OK) {
-            sy_matmul(work->queue, arrays[A], arrays[B], arrays[C],
-                      &(sy_matmul_options){.algorithm = work->given->algorithm});
-            status = sy_queue_wait(work->queue);
-        }
-        times[i] = seconds_now() - start;
-    }
-    if (status == SY_OK)
-        *median = median_of(times, repeats);
-    free(times);
-    return status == SY_OK ? 0 : call_failed();
-}
-
-static int time_resident(job *work) {
-    work->resident_seconds = work->seconds;
-    if (strcmp(work->device, "cpu") == 0)
-        return 0;
-    sy_queue_destroy(work->queue);
-    sy_runtime_trim(work->runtime);
-    work->queue = sy_queue_create(work->runtime, work->device);
-    for (int i = A; i <= C; i++)
-        work->resident[i] =
-            sy_array_create(work->runtime, work->views[i].type, shape_of(&work->views[i]));
-    sy_fill(work->queue, work->resident[C], sy_int(0));
-    return time_products(work, work->resident, &work->resident_seconds);
-}
-
-static int draw(const job *work) {
-    sy_graph *graph = sy_graph_create(work->runtime, "matmul");
-    sy_matmul(sy_graph_queue(graph, work->device), work->wraps[A], work->wraps[B], work->wraps[C],
+static void submit(const job *work, sy_queue *queue, sy_array *const *arrays) {
+    sy_matmul(queue, arrays[A], arrays[B], arrays[C],
               &(sy_matmul_options){.algorithm = work->given->algorithm});
-    int status = sy_graph_write_dot(graph, work->given->dot) == SY_OK ? 0 : call_failed();
-    sy_graph_destroy(graph);
-    return status;
 }
 
 static void report(const job *work) {
@@ -208,13 +129,10 @@ static void report(const job *work) {
     int64_t k = a->shape[a->rank - 1];
     progress_stop();
     if (work->given->json) {
-        printf("{\"device\": \"%s\", \"algorithm\": \"%s\", \"seconds\": %.9g, "
-               "\"resident_seconds\": %.9g, "
-               "\"threads\": %d, \"type\": \"%s\", \"batch\": %" PRId64 ", \"m\": %" PRId64
-               ", \"n\": %" PRId64 ", \"k\": %" PRId64 ", \"verified\": %s}\n",
-               work->device, work->algorithm, work->seconds, work->resident_seconds,
-               sy_runtime_threads(work->runtime), sy_type_name(c->type), batch, m, n, k,
-               own.size >= 0 ? "true" : "false");
+        job_begin_json(work);
+        printf(", \"type\": \"%s\", \"batch\": %" PRId64 ", \"m\": %" PRId64 ", \"n\": %" PRId64
+               ", \"k\": %" PRId64 ", \"verified\": %s}\n",
+               sy_type_name(c->type), batch, m, n, k, own.size >= 0 ? "true" : "false");
         return;
     }
     if (c->rank == 3)
@@ -232,19 +150,17 @@ static int perform(job *work) {
     if (status)
         return status;
     if ((own.size < 0 ? load_operands(work) : make_operands(work)) || wrap_operands(work) ||
-        time_products(work, work->wraps, &work->seconds))
+        job_run(work))
         return EXIT_JOB_FAILED;
-    snprintf(work->device, sizeof work->device, "%s", sy_queue_device(work->queue));
-    snprintf(work->algorithm, sizeof work->algorithm, "%s", sy_queue_algorithm(work->queue));
 
     progress_set("checking", 0, 0);
     if (own.size >= 0 &&
         !problem_is_product(work->runtime, &work->views[A], &work->views[B], &work->views[C]))
         return job_failed("the product on %s (%s) is wrong", work->device, work->algorithm);
-    if ((given->json && time_resident(work)) || (given->dot && draw(work)))
+    if (job_study(work))
         return EXIT_JOB_FAILED;
     progress_set("writing", 0, 0);
-    if (own.output && sy_npy_save(work->result, own.output) != SY_OK)
+    if (own.output && sy_npy_save(own.result, own.output) != SY_OK)
         return call_failed();
     report(work);
     return 0;
@@ -258,15 +174,10 @@ static int run(sy_runtime *runtime, const options *given) {
     if (own.size < 0 && !own.output)
         return bad_usage("matmul needs -o FILE for the product");
 
-    job work = {.runtime = runtime, .given = given};
+    job work = {runtime, given, "matmul", "multiplying", submit, 3, 2};
     int status = perform(&work);
-    sy_queue_destroy(work.queue);
-    sy_array_destroy(work.result);
-    for (int i = A; i <= C; i++) {
-        sy_array_destroy(work.resident[i]);
-        sy_array_destroy(work.wraps[i]);
-        sy_array_destroy(work.memory[i]);
-    }
+    sy_array_destroy(own.result);
+    job_free(&work);
     return status;
 }
 

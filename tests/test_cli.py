@@ -164,6 +164,80 @@ class Failures(Case):
         self.assertIn("--device", self.succeeds("matmul", "--help"))
 
 
+def convolve(x, w, pad=(0, 0), stride=(1, 1)):
+    padded = np.pad(x.astype(float), [(0, 0), (0, 0), pad[:1] * 2, pad[1:] * 2])
+    windows = np.lib.stride_tricks.sliding_window_view(padded, w.shape[2:], (2, 3))
+    windows = windows[:, :, :: stride[0], :: stride[1]]
+    return np.einsum("nchwrs,kcrs->nkhw", windows, w, optimize=True)
+
+
+@unittest.skipIf("fake_cuda" in os.environ.get("LD_LIBRARY_PATH", ""), "it runs no kernels")
+class Convolutions(Case):
+    def convolved(self, x, w, *options):
+        np.save(self.a, x)
+        np.save(self.b, w)
+        report = json.loads(self.succeeds("conv", self.a, self.b, "-o", self.c, "--json", *options))
+        found = np.load(self.c)
+        self.assertEqual((found.dtype, list(found.shape)), (np.float32, report["shape"]))
+        return found, report
+
+    def test_each_algorithm_with_a_bias_and_relu(self):
+        x, w, bias = (RANDOM.normal(size=shape) for shape in [(2, 30, 9, 11), (40, 30, 3, 3), 40])
+        np.save(self.folder / "bias.npy", bias)
+        expected = np.maximum(convolve(x, w, (1, 1)) + bias[:, None, None], 0)
+        for algorithm, phase in ("winograd", "inverse transform"), ("direct", "pack filters"):
+            drawing, trace = self.folder / "graph.dot", self.folder / "trace.json"
+            options = "--pad", 1, "--relu", "--bias", self.folder / "bias.npy", "--repeat", 2
+            options += "--algorithm", algorithm, "--dot", drawing, "--trace", trace
+            found, report = self.convolved(x, np.asfortranarray(w), *options)
+            self.assertEqual((report["device"], report["algorithm"]), (DEVICE, algorithm))
+            self.assertLess(np.linalg.norm(found - expected), 3e-6 * np.linalg.norm(expected))
+            self.assertIn(phase, drawing.read_text())
+            self.assertIn(phase, trace.read_text())
+
+    def test_bytes_and_integers_with_unequal_axes(self):
+        x, w = integers((1, 3, 20, 17), np.uint8), RANDOM.integers(-9, 9, (5, 3, 5, 2))
+        found, _ = self.convolved(x, w, "--pad", "2,0", "--stride", "3,2")
+        np.testing.assert_array_equal(found, convolve(x, w, (2, 0), (3, 2)))
+        self.assertEqual(self.convolved(x[:0], w)[0].shape, (0, 5, 16, 16))
+
+    def test_bad_input_is_named(self):
+        np.save(self.a, np.zeros((1, 3, 4, 4)))
+        for status, text, w, options in [
+            (1, "has 3 channels, but the filters have 2", np.zeros((1, 2, 3, 3)), []),
+            (1, "span 5 rows, but the input has 4", np.zeros((1, 3, 5, 5)), []),
+            (1, "has 2 axes, not 4", np.zeros((3, 3)), []),
+            (1, "too large for f32", np.full((1, 3, 1, 1), 1e300), []),
+            (1, "these are 2 x 2", np.zeros((1, 3, 2, 2)), ["--algorithm", "winograd"]),
+            (1, "GiB of memory", np.zeros((1, 3, 1, 1)), ["--pad", 10**7]),
+            (2, '--pad is "-1"', np.zeros((1, 3, 1, 1)), ["--pad", -1]),
+        ]:
+            np.save(self.b, w)
+            self.fails(status, text, "conv", self.a, self.b, "-o", self.c, *options)
+        self.assertFalse(self.c.exists())
+
+    def test_the_example_agrees_with_numpy(self):
+        output = self.succeeds(32, program="examples/vgg")
+        self.assertIn("###", output)
+        v, u = np.mgrid[:32, :32] / 32
+        disc = (u - 0.35) ** 2 + (v - 0.45) ** 2 < 0.07
+        ground = np.where((v > 0.6) & (v < 0.85) & (u > 0.45), 0.6, 0.1)
+        x = np.array([[np.where(disc, 1 - 0.2 * c, ground) for c in range(3)]])
+        layers = [64, 64, 0, 128, 128, 0, 256, 256, 256, 0] + [512, 512, 512, 0] * 2
+        for i, filters in enumerate(layers):
+            _, channels, side, _ = x.shape
+            if not filters:
+                x = x.reshape(1, channels, side // 2, 2, side // 2, 2).max((3, 5))
+                continue
+            k, c, tap = np.ogrid[:filters, :channels, :9]
+            bits = np.uint32((i << 24) + (k * 512 + c) * 9 + tap) * np.uint32(2654435761)
+            bits = (bits ^ bits >> 15) * np.uint32(2246822519)
+            w = (bits ^ bits >> 13).view(np.int32) / 2**31 * np.sqrt(6 / 9 / channels)
+            x = np.maximum(convolve(x, w.reshape(filters, channels, 3, 3), (1, 1)), 0)
+        found = float(output.split("add up to ")[1].split(",")[0])
+        self.assertAlmostEqual(found / x.sum(), 1, delta=1e-4)
+
+
 class Others(Case):
     def test_devices(self):
         names = [each["name"] for each in json.loads(self.succeeds("devices", "--json"))["devices"]]

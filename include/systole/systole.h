@@ -4,6 +4,7 @@
 
 #include <systole/array.h>
 #include <systole/control.h>
+#include <systole/conv.h>
 #include <systole/copy.h>
 #include <systole/future.h>
 #include <systole/graph.h>

@@ -110,6 +110,9 @@ static inline sy_view sy_step_view(const sy_step *step, size_t access) {
 sy_status sy_plan_part(sy_plan *plan, const sy_array *whole, int axis, int64_t begin, int64_t end,
                        const sy_array **part);
 
+/* Scratch memory that steps hand on to each other. The first must overwrite it. */
+sy_status sy_plan_scratch(sy_plan *plan, int64_t bytes, const sy_array **scratch);
+
 /* Gives a step scratch memory as its last access, unless it needs none. */
 sy_status sy_step_scratch(sy_step *step, sy_plan *plan, int64_t bytes);
 

@@ -54,7 +54,7 @@ static sy_status hold(sy_plan *plan, sy_storage *storage, const sy_array **array
     return status;
 }
 
-static sy_status take_scratch(sy_plan *plan, int64_t bytes, const sy_array **scratch) {
+sy_status sy_plan_scratch(sy_plan *plan, int64_t bytes, const sy_array **scratch) {
     sy_storage *storage = NULL;
     SY_TRY(sy_keeper_scratch(plan->keeper, plan->device, sy_max(bytes, 1), &storage));
     return hold(plan, storage, scratch);
@@ -64,7 +64,7 @@ sy_status sy_step_scratch(sy_step *step, sy_plan *plan, int64_t bytes) {
     const sy_array *scratch = NULL;
     if (bytes == 0)
         return SY_OK;
-    SY_TRY(take_scratch(plan, bytes, &scratch));
+    SY_TRY(sy_plan_scratch(plan, bytes, &scratch));
     sy_step_access(step, plan, scratch, SY_OVERWRITES);
     return SY_OK;
 }
@@ -96,7 +96,7 @@ sy_status sy_plan_temporary(sy_plan *plan, const sy_view *like, const sy_array *
     memcpy(desc.shape.extent, like->shape, sizeof like->shape);
     sy_view view;
     SY_TRY(sy_view_make(&desc, &view));
-    SY_TRY(take_scratch(plan, sy_view_reach(&view).above, temporary));
+    SY_TRY(sy_plan_scratch(plan, sy_view_reach(&view).above, temporary));
     plan->held[plan->held_count - 1]->view = view;
     return SY_OK;
 }
@@ -112,7 +112,7 @@ sy_status sy_plan_derive(sy_plan *plan, sy_step *step, const sy_array *source, i
         SY_TRY(sy_keeper_form(keeper, plan->device, step, source, bytes, &storage));
         SY_TRY(hold(plan, storage, form));
     } else {
-        SY_TRY(take_scratch(plan, bytes, form));
+        SY_TRY(sy_plan_scratch(plan, bytes, form));
     }
     sy_step_access(step, plan, source, SY_READS);
     sy_step_access(step, plan, *form, SY_OVERWRITES);

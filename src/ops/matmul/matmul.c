@@ -36,6 +36,14 @@ static sy_status warm(sy_device *device) {
     return implementations[device->backend->id]->warm(device);
 }
 
+sy_status sy_matmul_engine_prepare(sy_device *device, const sy_engine_job *job) {
+    return implementations[device->backend->id]->prepare_engine(device, job);
+}
+
+sy_status sy_matmul_engine_run(sy_device *device, void *stream, const sy_engine_job *job) {
+    return implementations[device->backend->id]->run_engine(device, stream, job);
+}
+
 static const char *run_briefly(const sy_operation *operation, const sy_runtime *runtime) {
     (void)runtime;
     sy_operands operands = sy_operands_of(operation->accesses, operation->arguments);

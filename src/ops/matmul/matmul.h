@@ -87,10 +87,26 @@ sy_status sy_matmul_stage(const sy_operands *operands, sy_plan *plan,
 int64_t sy_product_bytes(const sy_product *product);
 double sy_product_operations(const sy_product *product);
 
+/* An f32 product on a GPU, as a part of another operation. alpha is 1 and beta 0. Each matrix
+ * begins a storage, and has a dense axis that is padded to fours; a's is its columns. */
+typedef struct sy_engine_job {
+    sy_product product;
+    bool is_plain; /* if not, it may use tensor cores, where an infinite operand gives NaN */
+    char *workspace;
+} sy_engine_job;
+
+#define SY_ENGINE_WORKSPACE_BYTES (128 * SY_KIB)
+
+/* A plan prepares, and a step runs. */
+sy_status sy_matmul_engine_prepare(sy_device *device, const sy_engine_job *job);
+sy_status sy_matmul_engine_run(sy_device *device, void *stream, const sy_engine_job *job);
+
 typedef struct sy_matmul_implementation {
     sy_status (*plan)(const sy_operands *operands, sy_plan *plan);
     sy_estimate (*estimate)(const sy_operands *operands, const sy_device *device);
     sy_status (*warm)(sy_device *device); /* needed where estimate gives a setup time */
+    sy_status (*prepare_engine)(sy_device *device, const sy_engine_job *job);
+    sy_status (*run_engine)(sy_device *device, void *stream, const sy_engine_job *job);
 } sy_matmul_implementation;
 
 extern const sy_matmul_implementation sy_matmul_cpu, sy_matmul_cuda, sy_matmul_opencl;

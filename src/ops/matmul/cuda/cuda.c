@@ -150,4 +150,5 @@ static sy_estimate estimate(const sy_operands *operands, const sy_device *device
                          loads ? CUBLAS_SETUP_SECONDS : 0};
 }
 
-const sy_matmul_implementation sy_matmul_cuda = {plan, estimate, sy_blas_start};
+const sy_matmul_implementation sy_matmul_cuda = {plan, estimate, sy_blas_start,
+                                                 sy_cuda_engine_prepare, sy_cuda_engine_run};

@@ -13,5 +13,11 @@ sy_status sy_cuda_limbs_plan(const sy_operands *operands, sy_plan *plan, const s
 /* vendor.c */
 sy_status sy_cuda_vendor_plan(const sy_operands *operands, sy_plan *plan);
 bool sy_cuda_vendor_takes_as_is(const sy_product *product);
+sy_status sy_cuda_vendor_run(sy_device *device, void *stream, sy_product p, char *workspace,
+                             int64_t bytes);
+
+/* engine.c */
+sy_status sy_cuda_engine_prepare(sy_device *device, const sy_engine_job *job);
+sy_status sy_cuda_engine_run(sy_device *device, void *stream, const sy_engine_job *job);
 
 #endif

@@ -32,9 +32,8 @@ static struct sy_blas_matrix describe(const sy_matrix *matrix, int64_t rows, int
     return (struct sy_blas_matrix){matrix->data, transposed, lead, matrix->batch / size};
 }
 
-static sy_status run(const sy_step *step, sy_device *device, void *stream) {
-    sy_product p = sy_matmul_step_product(step);
-    int64_t workspace = workspace_bytes(&p);
+sy_status sy_cuda_vendor_run(sy_device *device, void *stream, sy_product p, char *workspace,
+                             int64_t bytes) {
     if (!is_column_major(&p.c, p.m, p.n, p.size))
         sy_product_transpose(&p);
     bool doubles = p.type == SY_F64;
@@ -50,9 +49,14 @@ static sy_status run(const sy_step *step, sy_device *device, void *stream) {
                          .a = describe(&p.a, p.m, p.k, p.size),
                          .b = describe(&p.b, p.k, p.n, p.size),
                          .c = describe(&p.c, p.m, p.n, p.size),
-                         .workspace = sy_step_data(step, 3),
-                         .workspace_bytes = (size_t)workspace};
+                         .workspace = workspace,
+                         .workspace_bytes = (size_t)bytes};
     return sy_blas_run(device, stream, &gemm);
+}
+
+static sy_status run(const sy_step *step, sy_device *device, void *stream) {
+    sy_product p = sy_matmul_step_product(step);
+    return sy_cuda_vendor_run(device, stream, p, sy_step_data(step, 3), workspace_bytes(&p));
 }
 
 static sy_status plan_dense(const sy_operands *operands, sy_plan *plan) {

@@ -67,30 +67,27 @@ static void define(FILE *source, uint64_t bits) {
                 given.along_k[i], 'A' + i, given.in_fours[i]);
 }
 
-static matrix matrix_of(const sy_array *array, sy_matrix strides, int size) {
-    return (matrix){array ? array->offset / size : 0, strides.batch / size, strides.row / size,
-                    strides.column / size};
+static matrix matrix_of(const sy_matrix *strides, int64_t first, int size) {
+    return (matrix){first / size, strides->batch / size, strides->row / size,
+                    strides->column / size};
 }
 
-/* c's denser axis is made that of its columns, by swapping the operands if need be. */
-static arguments arguments_of(sy_operands *operands) {
-    sy_product p;
-    sy_product_of(operands, SY_NO_SPACE, &p);
-    if (sy_abs(p.c.row) < sy_abs(p.c.column)) {
-        const sy_array *a = operands->a;
-        sy_product_transpose(&p);
-        operands->a = operands->b;
-        operands->b = a;
-    }
-    return (arguments){p.m,
-                       p.n,
-                       p.k,
-                       p.batch,
-                       matrix_of(operands->a, p.a, p.size),
-                       matrix_of(operands->b, sy_matrix_transposed(p.b), p.size),
-                       matrix_of(operands->c, p.c, p.size),
-                       p.alpha,
-                       p.beta};
+/* c's denser axis is made that of its columns, by swapping the operands if need be. Each matrix's
+ * data is its storage's, and it begins some bytes into that. */
+static arguments arguments_of(sy_product *p, const int64_t firsts[3]) {
+    bool swaps = sy_abs(p->c.row) < sy_abs(p->c.column);
+    if (swaps)
+        sy_product_transpose(p);
+    sy_matrix b = sy_matrix_transposed(p->b);
+    return (arguments){p->m,
+                       p->n,
+                       p->k,
+                       p->batch,
+                       matrix_of(&p->a, firsts[swaps], p->size),
+                       matrix_of(&b, firsts[!swaps], p->size),
+                       matrix_of(&p->c, firsts[2], p->size),
+                       p->alpha,
+                       p->beta};
 }
 
 /* The busiest unit's work. One that has a single group cannot hide its waits. */
@@ -132,34 +129,60 @@ static sy_status find_kernel(sy_device *device, setting wanted, sy_module **modu
         device, &(sy_built_in){sy_text_tiled, "sy_matmul", define, wanted.bits}, module);
 }
 
-static sy_status run(const sy_step *step, sy_device *device, void *stream) {
-    sy_operands operands = sy_operands_of(step->accesses, step->arguments);
-    arguments job = arguments_of(&operands);
-    setting wanted = setting_of(device, operands.c->view.type, &job);
+/* Without a stream, it only builds the kernel. */
+static sy_status multiply(sy_device *device, void *stream, sy_product p, const int64_t firsts[3]) {
+    arguments job = arguments_of(&p, firsts);
+    setting wanted = setting_of(device, p.type, &job);
     sy_module *module = NULL;
     SY_TRY(find_kernel(device, wanted, &module));
+    if (!stream)
+        return SY_OK;
 
     const tiling *shape = &tilings[wanted.tiling];
     sy_dispatch dispatch = {{tiles_of(shape, &job), 1, 1}, {threads_of(shape), 1, 1}};
-    const sy_array *arrays[] = {operands.a, operands.b, operands.c};
-    for (int i = 0; i < 3; i++)
-        sy_dispatch_address(
-            &dispatch, &(arrays[i] ? arrays[i] : operands.c)->storage->copies[device->index].data);
+    sy_dispatch_address(&dispatch, &p.a.data);
+    sy_dispatch_address(&dispatch, &p.b.data);
+    sy_dispatch_address(&dispatch, &p.c.data);
     sy_dispatch_value(&dispatch, &job, sizeof job);
     return sy_opencl_compiler.launch(device, stream, module->function, &dispatch);
 }
 
+static sy_status multiply_operands(sy_device *device, void *stream, const sy_operands *operands) {
+    sy_product p;
+    sy_product_of(operands, SY_NO_SPACE, &p);
+    const sy_array *arrays[] = {operands->a, operands->b, operands->c};
+    sy_matrix *matrices[] = {&p.a, &p.b, &p.c};
+    int64_t firsts[3];
+    for (int i = 0; i < 3; i++) {
+        firsts[i] = arrays[i] ? arrays[i]->offset : 0;
+        if (stream)
+            matrices[i]->data =
+                (arrays[i] ? arrays[i] : operands->c)->storage->copies[device->index].data;
+    }
+    return multiply(device, stream, p, firsts);
+}
+
+static sy_status run(const sy_step *step, sy_device *device, void *stream) {
+    sy_operands operands = sy_operands_of(step->accesses, step->arguments);
+    return multiply_operands(device, stream, &operands);
+}
+
 static sy_status plan(const sy_operands *operands, sy_plan *made) {
     sy_device *device = made->device;
-    sy_type type = operands->c->view.type;
     if (operands->arguments.algorithm > SY_MATMUL_DIRECT)
         return sy_fail(SY_INVALID, "the algorithm %s does not run on %s",
                        sy_matmul_algorithm_names[operands->arguments.algorithm], device->name);
-    SY_TRY(sy_device_check_type(device, type, "c"));
-    sy_operands turned = *operands;
-    arguments job = arguments_of(&turned);
+    SY_TRY(sy_device_check_type(device, operands->c->view.type, "c"));
     sy_matmul_step(made, "matmul", run, operands);
-    return find_kernel(device, setting_of(device, type, &job), &(sy_module *){NULL});
+    return multiply_operands(device, NULL, operands);
+}
+
+static sy_status run_engine(sy_device *device, void *stream, const sy_engine_job *job) {
+    return multiply(device, stream, job->product, (int64_t[3]){0});
+}
+
+static sy_status prepare_engine(sy_device *device, const sy_engine_job *job) {
+    return run_engine(device, NULL, job);
 }
 
 static sy_estimate estimate(const sy_operands *operands, const sy_device *device) {
@@ -175,4 +198,5 @@ static sy_estimate estimate(const sy_operands *operands, const sy_device *device
                              sy_opencl_has_built(device, sy_text_tiled) ? 0 : COMPILING_SECONDS};
 }
 
-const sy_matmul_implementation sy_matmul_opencl = {plan, estimate};
+const sy_matmul_implementation sy_matmul_opencl = {plan, estimate, NULL, prepare_engine,
+                                                   run_engine};

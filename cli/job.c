@@ -1,0 +1,106 @@
+/* Timing one operation. */
+#include "job.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+sy_shape shape_of(const sy_view *view) {
+    sy_shape shape = {view->rank, {0}};
+    memcpy(shape.extent, view->shape, sizeof view->shape);
+    return shape;
+}
+
+int job_allocate(job *work, int which, sy_type type, sy_shape shape) {
+    work->memory[which] = sy_array_create(work->runtime, type, shape);
+    return work->memory[which] &&
+                   sy_array_map(work->memory[which], SY_WRITE, &work->views[which]) == SY_OK
+               ? 0
+               : call_failed();
+}
+
+void job_wrap(job *work, int which, const char *name) {
+    const sy_view *view = &work->views[which];
+    work->wraps[which] = sy_array_wrap_with(
+        work->runtime,
+        &(sy_array_desc){view->type, shape_of(view), view->strides, .name = name,
+                         .data = view->data,
+                         .constant = which >= work->changing && which < work->count - 1});
+}
+
+static int time_repeats(job *work, sy_array *const *arrays, double *median) {
+    int repeats = work->given->repeat;
+    double *times = malloc((size_t)repeats * sizeof *times);
+    if (!times)
+        return job_failed("there is no memory for %d times", repeats);
+    sy_status status = SY_OK;
+    for (int i = 0; i < repeats && status == SY_OK; i++) {
+        progress_set(work->activity, i, repeats);
+        /* Rewriting resident inputs keeps their packed forms from being reused. */
+        for (int input = 0;
+             arrays == work->resident && input < (i ? work->changing : work->count - 1); input++)
+            sy_copy(work->queue, work->wraps[input], arrays[input]);
+        status = sy_queue_wait(work->queue);
+        double start = seconds_now();
+        if (status == SY_OK) {
+            work->submit(work, work->queue, arrays);
+            status = sy_queue_wait(work->queue);
+        }
+        times[i] = seconds_now() - start;
+    }
+    if (status == SY_OK)
+        *median = median_of(times, repeats);
+    free(times);
+    return status == SY_OK ? 0 : call_failed();
+}
+
+int job_run(job *work) {
+    int status = time_repeats(work, work->wraps, &work->seconds);
+    snprintf(work->device, sizeof work->device, "%s", sy_queue_device(work->queue));
+    snprintf(work->algorithm, sizeof work->algorithm, "%s", sy_queue_algorithm(work->queue));
+    return status;
+}
+
+static int time_resident(job *work) {
+    work->resident_seconds = work->seconds;
+    if (strcmp(work->device, "cpu") == 0)
+        return 0;
+    sy_queue_destroy(work->queue);
+    sy_runtime_trim(work->runtime);
+    work->queue = sy_queue_create(work->runtime, work->device);
+    for (int i = 0; i < work->count; i++)
+        work->resident[i] =
+            sy_array_create(work->runtime, work->views[i].type, shape_of(&work->views[i]));
+    sy_fill(work->queue, work->resident[work->count - 1], sy_int(0));
+    return time_repeats(work, work->resident, &work->resident_seconds);
+}
+
+static int draw(const job *work) {
+    sy_graph *graph = sy_graph_create(work->runtime, work->name);
+    work->submit(work, sy_graph_queue(graph, work->device), work->wraps);
+    int status = sy_graph_write_dot(graph, work->given->dot) == SY_OK ? 0 : call_failed();
+    sy_graph_destroy(graph);
+    return status;
+}
+
+int job_study(job *work) {
+    int status = work->given->json ? time_resident(work) : 0;
+    return status || !work->given->dot ? status : draw(work);
+}
+
+void job_begin_json(const job *work) {
+    printf("{\"device\": \"%s\", \"algorithm\": \"%s\", \"seconds\": %.9g, \"resident_seconds\": "
+           "%.9g, "
+           "\"threads\": %d",
+           work->device, work->algorithm, work->seconds, work->resident_seconds,
+           sy_runtime_threads(work->runtime));
+}
+
+void job_free(job *work) {
+    sy_queue_destroy(work->queue);
+    for (int i = 0; i < JOB_MOST_ARRAYS; i++) {
+        sy_array_destroy(work->resident[i]);
+        sy_array_destroy(work->wraps[i]);
+        sy_array_destroy(work->memory[i]);
+    }
+}

@@ -1,0 +1,317 @@
+/* The convolution's schedules on the CPU. None of their choices changes the result's bits.
+ *
+ * Where the transformed filters fit in a core's cache, or nearly, each job takes a few tiles
+ * through all of Winograd's phases. Otherwise the phases run in turn on a larger block, so that
+ * each thread multiplies by its own part of the filters. */
+#include "ops/conv/cpu/cpu.h"
+
+#include <math.h>
+
+enum {
+    FUSED_FILTER_BYTES = 3 << 20,
+    FUSED_BYTES = 900 << 10, /* of one job's tiles and products */
+    FEWEST_FUSED_TILES = 6,
+    PHASED_BYTES = 48 << 20, /* of a block's */
+    DIRECT_BYTES = 1100 << 10,
+    MOST_PIXELS = 192,
+    DEEPEST_BY_PLANES = 256, /* terms in a sum */
+    DEEPEST_POINTWISE = 2048,
+    ROW_UNIT = 6, /* the microkernel's */
+    CHANNELS_A_JOB = 64,
+    DEPTHWISE = 1 /* as the scheme's kernel */
+};
+
+static const double OPERATIONS_A_THREAD = 2e5; /* fewer are not worth waking one for */
+
+static int64_t transformed_bytes(const sy_layer *layer) {
+    return (int64_t)sizeof(float) * SY_POINTS * layer->channels * layer->filters;
+}
+
+/* With a handful of tiles, reading filters that are four times as large takes longer than it saves.
+ */
+static bool prefers_winograd(const sy_layer *layer) {
+    bool is_starved = sy_layer_tiles(layer) < 8 && transformed_bytes(layer) > 16 * SY_MIB;
+    return layer->channels >= 12 && layer->filters >= 12 && !is_starved &&
+           sy_layer_pixels(layer) > 5 * sy_layer_tiles(layer);
+}
+
+static const sy_microkernel *product_for(const sy_device *device) {
+    return sy_microkernels_for(device->runtime->cpu.tier)->outer[SY_F32];
+}
+
+static const sy_conv_kernels *kernels_for(const sy_device *device) {
+    return SY_FOR_TIER(device->runtime->cpu.tier, &sy_conv_baseline_kernels, &sy_conv_avx2_kernels,
+                       &sy_conv_avx512_kernels);
+}
+
+/* Equal jobs of at most so many places, in a number that the threads can share evenly. */
+static int64_t even_block(int64_t places, int64_t most, int64_t threads, int64_t unit) {
+    int64_t jobs = sy_round_up(sy_divide_up(places, most), threads);
+    int64_t block = sy_divide_up(places, jobs), whole = sy_round_up(block, unit);
+    /* Whole tiles of the microkernel are worth a little imbalance. */
+    return whole <= most && 16 * (whole - block) <= block ? whole : block;
+}
+
+static int64_t fused_elements(const sy_layer *layer, int64_t columns) {
+    return sy_tile_pitch(layer->channels) + sy_tile_pitch(columns);
+}
+
+static void arrange_winograd(int64_t budget, int64_t columns, sy_conv_job *job,
+                             sy_conv_needs *needs) {
+    const sy_layer *layer = &job->layer;
+    sy_conv_scheme *scheme = &job->scheme;
+    const int64_t size = sizeof(float), tiles = sy_layer_tiles(layer);
+    int64_t fused = size * fused_elements(layer, columns), threads = scheme->threads;
+    int64_t most = sy_min(FUSED_BYTES, budget / threads) / fused;
+    int64_t wanted =
+        transformed_bytes(layer) > SY_MIB ? 4 * FEWEST_FUSED_TILES : FEWEST_FUSED_TILES;
+    if (transformed_bytes(layer) <= FUSED_FILTER_BYTES && most >= wanted &&
+        tiles * layer->groups >= wanted * threads) {
+        scheme->block = even_block(tiles, most, sy_divide_up(threads, layer->groups), ROW_UNIT);
+        needs->bytes[SY_TILES] = threads * scheme->block * fused;
+        return;
+    }
+    int64_t each[] = {size * layer->groups * sy_tile_pitch(layer->channels),
+                      size * layer->groups * sy_tile_pitch(layer->filters)};
+    most = sy_max(sy_min(PHASED_BYTES, budget) / (each[0] + each[1]), 1);
+    scheme->has_phases = true;
+    scheme->block = sy_even_part(tiles, most, 1);
+    needs->bytes[SY_TILES] = scheme->block * each[0];
+    needs->bytes[SY_PRODUCTS] = scheme->block * each[1];
+}
+
+static bool has_dense_rows(const sy_conv_job *job) {
+    return job->tensors[SY_INPUT].strides[3] == 1 && job->tensors[SY_OUTPUT].strides[3] == 1;
+}
+
+/* With few pixels the panels are shared out too, so that a job still has rows enough for each. */
+static int64_t arrange_direct(int64_t budget, int64_t columns, sy_conv_job *job) {
+    const sy_layer *layer = &job->layer;
+    sy_conv_scheme *scheme = &job->scheme;
+    const int64_t size = sizeof(float), depth = sy_layer_depth(layer);
+    int64_t pixels = sy_layer_pixels(layer), panels = sy_divide_up(layer->filters, columns);
+    scheme->goes_by_planes =
+        has_dense_rows(job) && job->tensors[SY_OUTPUT].strides[2] == layer->out[1] &&
+        pixels >= layer->images * 2 * columns && depth > 0 &&
+        depth <= (sy_layer_is_pointwise(layer) ? DEEPEST_POINTWISE : DEEPEST_BY_PLANES);
+    int64_t unit = scheme->goes_by_planes ? columns : ROW_UNIT;
+    int64_t most = MOST_PIXELS, room = sy_min(DIRECT_BYTES, budget / scheme->threads);
+    while (most > unit && size * sy_direct_elements(job, most, columns) > room)
+        most -= unit;
+    int64_t threads = sy_divide_up(scheme->threads, layer->groups);
+    scheme->split = 1;
+    while (scheme->split < sy_min(panels, threads) &&
+           pixels * scheme->split < threads * sy_min(most, 48))
+        scheme->split = sy_min(2 * scheme->split, panels);
+    scheme->block = even_block(pixels, most, sy_divide_up(threads, scheme->split), unit);
+    if (scheme->goes_by_planes)
+        scheme->block = sy_round_up(scheme->block, SY_WIDEST_LANES);
+    return size * sy_direct_elements(job, scheme->block, columns);
+}
+
+static int64_t arrange_depthwise(const sy_device *device, sy_conv_job *job) {
+    const sy_layer *layer = &job->layer;
+    int64_t planes = layer->images * sy_divide_up(layer->groups, kernels_for(device)->lanes);
+    job->scheme.kernel = DEPTHWISE;
+    job->scheme.goes_by_planes =
+        has_dense_rows(job) && sy_layer_suits_winograd(layer) && layer->out[1] > 8;
+    job->scheme.block =
+        sy_divide_up(layer->out[0], sy_divide_up(2 * (int64_t)job->scheme.threads, planes));
+    return (int64_t)sizeof(float) * sy_depthwise_scratch(layer);
+}
+
+static sy_status arrange(sy_device *device, int64_t budget, sy_conv_job *job,
+                         sy_conv_needs *needs) {
+    const sy_layer *layer = &job->layer;
+    sy_conv_scheme *scheme = &job->scheme;
+    int64_t columns = product_for(device)->columns;
+    double operations = (double)sy_layer_pixels(layer) * (double)(sy_layer_depth(layer) + 32) *
+                        layer->groups * layer->filters;
+    scheme->threads = (int)fmin(1 + operations / OPERATIONS_A_THREAD, device->units);
+    bool is_depthwise = layer->channels == 1 && layer->filters == 1 && !scheme->is_winograd;
+    if (!is_depthwise)
+        needs->bytes[SY_FORM] =
+            (int64_t)sizeof(float) * layer->groups * sy_round_up(layer->filters, columns) *
+            (scheme->is_winograd ? (int64_t)SY_POINTS * layer->channels : sy_layer_depth(layer));
+    if (scheme->is_winograd) {
+        arrange_winograd(budget, columns, job, needs);
+        return SY_OK;
+    }
+    int64_t each =
+        is_depthwise ? arrange_depthwise(device, job) : arrange_direct(budget, columns, job);
+    scheme->threads = (int)sy_clamp(budget / each, 1, scheme->threads);
+    needs->bytes[SY_TILES] = scheme->threads * each;
+    return SY_OK;
+}
+
+/* A loop's jobs: each group has parts of its places, and parts of its panels. */
+typedef struct loop {
+    sy_conv_work work;
+    sy_stretch places;
+    int64_t place_part, panel_part;
+} loop;
+
+static int64_t place_parts(const loop *own) {
+    return sy_divide_up(own->places.end - own->places.begin, own->place_part);
+}
+
+static int64_t panel_parts(const loop *own) {
+    return sy_divide_up(own->work.panels, own->panel_part);
+}
+
+static sy_conv_share share_of(const loop *own, int64_t index) {
+    int64_t place = own->places.begin + index % place_parts(own) * own->place_part;
+    index /= place_parts(own);
+    int64_t panel = index % panel_parts(own) * own->panel_part;
+    return (sy_conv_share){(int)(index / panel_parts(own)),
+                           {place, sy_min(place + own->place_part, own->places.end)},
+                           {panel, sy_min(panel + own->panel_part, own->work.panels)}};
+}
+
+/* A block's transformed tiles, or its products, at a tile of a group. */
+static float *in_block(const sy_conv_work *work, int array, int group, int64_t tile) {
+    const sy_conv_job *job = work->job;
+    return work->arrays[array] +
+           (group * job->scheme.block + tile - job->first_tile) *
+               sy_tile_pitch(array == SY_TILES ? work->layer->channels : work->layer->filters);
+}
+
+/* Its places are channels. */
+static void prepare_filters(void *arg, int64_t index, int lane) {
+    (void)lane;
+    const loop *own = arg;
+    sy_conv_share share = share_of(own, index);
+    own->work.kernels->prepare_filters(&own->work, share.group, share.panels.begin, share.places);
+}
+
+static void transform_input(void *arg, int64_t index, int lane) {
+    (void)lane;
+    const sy_conv_work *work = &((const loop *)arg)->work;
+    sy_conv_share share = share_of(arg, index);
+    work->kernels->transform_input(work, &share,
+                                   in_block(work, SY_TILES, share.group, share.places.begin));
+}
+
+/* Its places are points. A thread gets the panels of a point together, since they read the same
+ * tiles. */
+static void multiply(void *arg, int64_t index, int lane) {
+    (void)lane;
+    const sy_conv_work *work = &((const loop *)arg)->work;
+    const sy_layer *layer = work->layer;
+    int64_t panel = index % work->panels, point = index / work->panels % SY_POINTS;
+    int64_t first = work->job->first_tile;
+    int group = (int)(index / work->panels / SY_POINTS);
+    sy_conv_multiply(work, group, panel, point,
+                     in_block(work, SY_TILES, group, first) +
+                         point * sy_point_pitch(layer->channels),
+                     sy_tile_pitch(layer->channels), work->job->tiles,
+                     in_block(work, SY_PRODUCTS, group, first) +
+                         point * sy_point_pitch(layer->filters) + panel * work->product->columns,
+                     sy_tile_pitch(layer->filters));
+}
+
+static void transform_output(void *arg, int64_t index, int lane) {
+    (void)lane;
+    const sy_conv_work *work = &((const loop *)arg)->work;
+    sy_conv_share share = share_of(arg, index);
+    work->kernels->transform_output(work, &share,
+                                    in_block(work, SY_TILES, share.group, share.places.begin),
+                                    in_block(work, SY_PRODUCTS, share.group, share.places.begin) +
+                                        share.panels.begin * work->product->columns,
+                                    work->layer->filters);
+}
+
+static void run_fused(void *arg, int64_t index, int lane) {
+    const sy_conv_work *work = &((const loop *)arg)->work;
+    sy_conv_share share = share_of(arg, index);
+    int64_t block = work->job->scheme.block, channels = work->layer->channels;
+    int64_t columns = work->product->columns;
+    float *tiles = work->arrays[SY_TILES] + lane * block * fused_elements(work->layer, columns);
+    float *products = tiles + block * sy_tile_pitch(channels);
+    work->kernels->transform_input(work, &share, tiles);
+    for (int64_t panel = 0; panel < work->panels; panel++) {
+        for (int64_t point = 0; point < SY_POINTS; point++)
+            sy_conv_multiply(work, share.group, panel, point,
+                             tiles + point * sy_point_pitch(channels), sy_tile_pitch(channels),
+                             share.places.end - share.places.begin,
+                             products + point * sy_point_pitch(columns), sy_tile_pitch(columns));
+        share.panels = (sy_stretch){panel, panel + 1};
+        work->kernels->transform_output(work, &share, tiles, products, columns);
+    }
+}
+
+static void run_direct(void *arg, int64_t index, int lane) {
+    const sy_conv_work *work = &((const loop *)arg)->work;
+    sy_conv_share share = share_of(arg, index);
+    int64_t each = sy_direct_elements(work->job, work->job->scheme.block, work->product->columns);
+    work->kernels->direct[work->job->scheme.goes_by_planes](work, &share,
+                                                            work->arrays[SY_TILES] + lane * each);
+}
+
+/* Its places are rows. Jobs with the same pixels are neighbours, since they may share cache lines.
+ */
+static void run_depthwise(void *arg, int64_t index, int lane) {
+    const loop *own = arg;
+    const sy_conv_work *work = &own->work;
+    int64_t sets = sy_divide_up(work->layer->groups, work->kernels->lanes);
+    sy_conv_share share = share_of(own, index / sets);
+    work->kernels->depthwise[work->job->scheme.goes_by_planes](
+        work, share.group, (int)(index % sets) * work->kernels->lanes, share.places,
+        work->arrays[SY_TILES] + lane * sy_depthwise_scratch(work->layer));
+}
+
+static sy_conv_work work_of(const sy_device *device, const sy_conv_job *job) {
+    const sy_layer *layer = &job->layer;
+    bool is_winograd = job->scheme.is_winograd;
+    sy_conv_work work = {job, layer, product_for(device), kernels_for(device)};
+    for (int i = 0; i < SY_CONV_ARRAYS; i++)
+        if (job->storages[i])
+            work.arrays[i] = (float *)job->storages[i] + (i < SY_FORM ? job->tensors[i].first : 0);
+    work.panels = sy_divide_up(layer->filters, work.product->columns);
+    work.depth = is_winograd ? layer->channels : sy_layer_depth(layer);
+    work.points = is_winograd ? SY_POINTS : 1;
+    return work;
+}
+
+static sy_status run(sy_device *device, void *stream, sy_conv_phase phase, const sy_conv_job *job) {
+    (void)stream;
+    const sy_layer *layer = &job->layer;
+    const sy_conv_scheme *scheme = &job->scheme;
+    int threads = phase == SY_PREPARE_FILTERS ? device->units : scheme->threads;
+    loop own = {work_of(device, job), {job->first_tile, job->first_tile + job->tiles}};
+    int64_t panels = own.panel_part = own.work.panels, repeats = layer->groups;
+    int64_t jobs = sy_divide_up(2 * (int64_t)threads, layer->groups);
+    sy_loop_fn body = NULL;
+    if (phase == SY_PREPARE_FILTERS) {
+        body = prepare_filters;
+        own = (loop){own.work, {0, layer->channels}, CHANNELS_A_JOB, 1};
+    } else if (phase == SY_TRANSFORM_INPUT) {
+        body = transform_input;
+        own.place_part = sy_divide_up(job->tiles, jobs);
+    } else if (phase == SY_MULTIPLY) {
+        body = multiply;
+        own = (loop){own.work, {0, SY_POINTS}, 1, 1};
+    } else if (phase == SY_TRANSFORM_OUTPUT) {
+        body = transform_output;
+        own.panel_part = 1;
+        own.place_part = sy_divide_up(job->tiles, sy_divide_up(jobs, panels));
+    } else if (scheme->is_winograd) {
+        body = run_fused;
+        own = (loop){own.work, {0, sy_layer_tiles(layer)}, scheme->block, panels};
+    } else if (scheme->kernel == DEPTHWISE) {
+        body = run_depthwise;
+        own = (loop){own.work, {0, layer->out[0]}, scheme->block, 1};
+        repeats = layer->images * sy_divide_up(layer->groups, own.work.kernels->lanes);
+    } else {
+        body = run_direct;
+        own = (loop){own.work,
+                     {0, sy_layer_pixels(layer)},
+                     scheme->block,
+                     sy_divide_up(panels, scheme->split)};
+    }
+    sy_sched_loop(device->runtime->sched, repeats * place_parts(&own) * panel_parts(&own), threads,
+                  body, &own);
+    return SY_OK;
+}
+
+const sy_conv_implementation sy_conv_cpu = {prefers_winograd, arrange, run};

@@ -1,0 +1,171 @@
+/* Layers that do too little for each pixel to repay turning planes into vectors of channels. Here
+ * vectors run along the rows of an input and an output that are both dense that way. */
+
+/* Copies every stride-th float, and may write up to a vector past the end. */
+SY_INLINE void copy_spaced(float *to, const float *from, int64_t count, int64_t stride) {
+    if (stride == 1) {
+        copy_floats(to, from, count);
+        return;
+    }
+    int64_t i = 0;
+    for (; stride == 2 && i < count; i += LANES, from += 2 * LANES) {
+        int64_t left = 2 * (count - i) - 1;
+        f32s low = (f32s)load_part((const char *)from, part_of((int)sy_min(left, LANES))),
+             high = {0};
+        if (left > LANES)
+            high = (f32s)load_part((const char *)(from + LANES),
+                                   part_of((int)sy_min(left - LANES, LANES)));
+        AT(to + i) = EVENS(low, high);
+    }
+    for (; i < count; i++)
+        to[i] = from[i * stride];
+}
+
+/* Of some outputs, those whose column at an offset is in the input. */
+SY_INLINE sy_stretch outputs_inside(const sy_layer *layer, sy_stretch outputs, int64_t offset) {
+    int64_t stride = layer->stride[1], room = layer->size[1] - offset;
+    int64_t begin =
+        sy_clamp(offset < 0 ? sy_divide_up(-offset, stride) : 0, outputs.begin, outputs.end);
+    return (sy_stretch){begin,
+                        sy_clamp(room > 0 ? sy_divide_up(room, stride) : 0, begin, outputs.end)};
+}
+
+/* Lays out one row of the panel for each channel: what a tap sees from a segment's pixels. */
+SY_INLINE void lay_out_tap(const sy_conv_work *work, int group, const segment *own, int64_t row,
+                           int64_t offset, sy_stretch inside, float *to, int64_t pitch) {
+    const sy_layer *layer = work->layer;
+    const int64_t *strides = STRIDES(SY_INPUT), stride = layer->stride[1];
+    int64_t before = inside.begin - own->columns.begin, count = inside.end - inside.begin;
+    if (row < 0 || row >= layer->size[0])
+        count = 0;
+    int64_t after = own->columns.end - inside.begin - count;
+    int64_t at = own->image * strides[0] + (int64_t)group * layer->channels * strides[1] +
+                 row * strides[2] + inside.begin * stride + offset;
+    for (int c = 0; c < layer->channels; c++, to += pitch, at += strides[1]) {
+        clear_floats(to, before);
+        if (count > 0)
+            copy_spaced(to + before, work->arrays[SY_INPUT] + at, count, stride);
+        clear_floats(to + before + count, after);
+    }
+}
+
+static void lay_out_panel(const sy_conv_work *work, int group, sy_stretch places, float *panel,
+                          int64_t pitch) {
+    const sy_layer *layer = work->layer;
+    for (int64_t pixel = places.begin; pixel < places.end;) {
+        bool is_pointwise = sy_layer_is_pointwise(layer);
+        segment own = is_pointwise ? long_segment_from(work, SY_INPUT, pixel, places.end)
+                                   : segment_from(layer, pixel, places.end);
+        for (int64_t s = 0; s < layer->window[1]; s++) {
+            int64_t offset = s * layer->dilation[1] - layer->padding[1];
+            sy_stretch inside =
+                is_pointwise ? own.columns : outputs_inside(layer, own.columns, offset);
+            for (int64_t r = 0; r < layer->window[0]; r++)
+                lay_out_tap(work, group, &own,
+                            own.row * layer->stride[0] - layer->padding[0] + r * layer->dilation[0],
+                            offset, inside,
+                            panel + (r * layer->window[1] + s) * layer->channels * pitch + pixel -
+                                places.begin,
+                            pitch);
+        }
+        pixel += own.columns.end - own.columns.begin;
+    }
+}
+
+SY_INLINE finish finish_of_plane(const sy_conv_work *work, int64_t filter) {
+    finish how = finish_for(work, filter, 1);
+    how.bias = SPREAD(how.bias[0]);
+    return how;
+}
+
+SY_INLINE void store_row(float *to, const finish *how, const float *sums, int64_t count) {
+    int64_t i = 0;
+    for (; i + LANES <= count; i += LANES)
+        AT(to + i) = finished(how, sums + i);
+    if (i < count) {
+        part some = part_of((int)(count - i));
+        f32s last = (f32s)load_part((const char *)(sums + i), some);
+        store_part((char *)(to + i), some, (u32s)finished(how, (const float *)&last));
+    }
+}
+
+/* The filters times a panel of pixels, straight into the output's planes. */
+static void direct_by_planes(const sy_conv_work *work, const sy_conv_share *share, float *scratch) {
+    const sy_layer *layer = work->layer;
+    int64_t columns = work->product->columns, pitch = columns + SY_WIDEST_LANES;
+    int64_t plane = STRIDES(SY_OUTPUT)[1];
+    for (int64_t pixel = share->places.begin; pixel < share->places.end;) {
+        segment own =
+            long_segment_from(work, SY_OUTPUT, pixel, sy_min(pixel + columns, share->places.end));
+        int64_t count = own.columns.end - own.columns.begin;
+        lay_out_panel(work, share->group, (sy_stretch){pixel, pixel + count}, scratch, pitch);
+        for (int64_t panel = share->panels.begin; panel < share->panels.end; panel++) {
+            int64_t first = (int64_t)share->group * layer->filters + panel * columns;
+            float *to = pixels_at(work, SY_OUTPUT, own.image, first, own.row, own.columns, 0).first;
+            sy_conv_multiply_planes(work, share->group, panel, scratch, pitch, count, to, plane);
+            int64_t filters = sy_min(layer->filters - panel * columns, columns);
+            for (int64_t k = 0; (layer->has_bias || layer->relu) && k < filters; k++) {
+                finish how = finish_of_plane(work, first + k);
+                store_row(to + k * plane, &how, to + k * plane, count);
+            }
+        }
+        pixel += count;
+    }
+}
+
+/* Goes down a column of vectors, so that each padded row is loaded once for its three outputs. */
+SY_INLINE void slide_3x3(const f32s w[9], const float *padded, int64_t pitch, const finish *how,
+                         float *to, int64_t to_pitch, int64_t rows, part some) {
+    f32s older = {0}, newer = {0};
+    for (int64_t y = 0; y < rows + 2; y++, padded += pitch) {
+        f32s a = AT(padded), b = AT(padded + 1), c = AT(padded + 2);
+        f32s sum = MULTIPLY_ADD(w[8], c, MULTIPLY_ADD(w[7], b, MULTIPLY_ADD(w[6], a, older)));
+        older = MULTIPLY_ADD(w[5], c, MULTIPLY_ADD(w[4], b, MULTIPLY_ADD(w[3], a, newer)));
+        newer = MULTIPLY_ADD(w[2], c, MULTIPLY_ADD(w[1], b, w[0] * a));
+        if (y >= 2)
+            store_part((char *)(to + (y - 2) * to_pitch), some,
+                       (u32s)finished(how, (const float *)&sum));
+    }
+}
+
+/* Some rows and columns of one channel of a 3 x 3 depthwise layer. */
+static void depthwise_patch(const sy_conv_work *work, int64_t image, int64_t channel,
+                            sy_stretch rows, sy_stretch columns, float *padded) {
+    const sy_layer *layer = work->layer;
+    const int64_t *filter = STRIDES(SY_FILTERS), width = columns.end - columns.begin;
+    const int64_t pitch = sy_round_up(width + 2, LANES) + LANES,
+                  left = columns.begin - layer->padding[1];
+    sy_stretch inside = {sy_clamp(0, left, left + width + 2),
+                         sy_clamp(layer->size[1], left, left + width + 2)};
+    for (int64_t y = 0; y < rows.end - rows.begin + 2; y++) {
+        int64_t row = rows.begin + y - layer->padding[0], before = inside.begin - left;
+        int64_t count = row >= 0 && row < layer->size[0] ? inside.end - inside.begin : 0;
+        float *to = padded + y * pitch;
+        clear_floats(to, before);
+        if (count > 0)
+            copy_floats(to + before,
+                        pixels_at(work, SY_INPUT, image, channel, row, inside, 0).first, count);
+        clear_floats(to + before + count, width + 2 - before - count);
+    }
+    f32s w[9];
+    UNROLLED
+    for (int i = 0; i < 9; i++)
+        w[i] = SPREAD(
+            work->arrays[SY_FILTERS][channel * filter[0] + i / 3 * filter[2] + i % 3 * filter[3]]);
+    finish how = finish_of_plane(work, channel);
+    float *to = pixels_at(work, SY_OUTPUT, image, channel, rows.begin, columns, 0).first;
+    for (int64_t x = 0; x < width; x += LANES)
+        slide_3x3(w, padded + x, pitch, &how, to + x, STRIDES(SY_OUTPUT)[2], rows.end - rows.begin,
+                  part_of((int)sy_min(width - x, LANES)));
+}
+
+static void depthwise_by_planes(const sy_conv_work *work, int64_t image, int first, sy_stretch rows,
+                                float *scratch) {
+    const sy_layer *layer = work->layer;
+    for (int64_t channel = first; channel < sy_min(first + LANES, layer->groups); channel++)
+        for (int64_t y = rows.begin; y < rows.end; y += SY_DEPTHWISE_ROWS)
+            for (int64_t x = 0; x < layer->out[1]; x += SY_DEPTHWISE_PIECE)
+                depthwise_patch(
+                    work, image, channel, (sy_stretch){y, sy_min(y + SY_DEPTHWISE_ROWS, rows.end)},
+                    (sy_stretch){x, sy_min(x + SY_DEPTHWISE_PIECE, layer->out[1])}, scratch);
+}

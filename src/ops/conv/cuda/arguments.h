@@ -1,0 +1,14 @@
+/* The one argument of the convolution's CUDA kernels. */
+#ifndef SY_OPS_CONV_CUDA_ARGUMENTS_H
+#define SY_OPS_CONV_CUDA_ARGUMENTS_H
+
+#include "ops/conv/layer.h"
+
+#include "ops/conv/gpu/kernels.h"
+
+typedef struct sy_conv_cuda_arguments {
+    sy_conv_launch job;
+    char *storages[SY_CONV_ARRAYS];
+} sy_conv_cuda_arguments;
+
+#endif

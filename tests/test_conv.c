@@ -1,0 +1,355 @@
+/* sy_conv2d against the direct sum in f64. */
+#include "views.h"
+
+#include <math.h>
+
+typedef enum layout {
+    NCHW,
+    NHWC,
+    SCATTERED,
+    LAYOUTS
+} layout;
+
+typedef struct tensor {
+    int64_t shape[4], count;
+    float *values; /* row-major */
+} tensor;
+
+typedef struct layer {
+    tensor x, w, bias, y;
+    sy_conv_options options;
+    bool has_bias;
+} layer;
+
+static float random_normal(void) {
+    double radius = sqrt(-2 * log((double)random_in(1, 1 << 30) / (1 << 30)));
+    return (float)(radius * cos((double)random_in(0, 1 << 20)));
+}
+
+static tensor random_tensor(int64_t a, int64_t b, int64_t c, int64_t d) {
+    tensor made = {{a, b, c, d}, a * b * c * d, memory((size_t)(a * b * c * d) * sizeof(float))};
+    for (int64_t i = 0; i < made.count; i++)
+        made.values[i] = random_normal();
+    return made;
+}
+
+static int at_least_1(int value) {
+    return value ? value : 1;
+}
+
+/* n, c, h and w; and k, r and s. */
+static layer layer_of(sy_shape input, sy_shape filters, sy_conv_options options) {
+    const int64_t *x = input.extent, *w = filters.extent;
+    int64_t out[2];
+    for (int i = 0; i < 2; i++)
+        out[i] = (x[2 + i] + 2 * options.padding[i] -
+                  (w[1 + i] - 1) * at_least_1(options.dilation[i]) - 1) /
+                     at_least_1(options.stride[i]) +
+                 1;
+    return (layer){random_tensor(x[0], x[1], x[2], x[3]),
+                   random_tensor(w[0], x[1] / at_least_1(options.groups), w[1], w[2]),
+                   random_tensor(1, 1, 1, w[0]), random_tensor(x[0], w[0], out[0], out[1]),
+                   options};
+}
+
+static double direct_sum(const layer *own, int64_t index, double *size) {
+    const int64_t *x = own->x.shape, *w = own->w.shape, *y = own->y.shape;
+    const sy_conv_options *options = &own->options;
+    int64_t q = index % y[3], p = index / y[3] % y[2], k = index / y[3] / y[2] % y[1];
+    int64_t n = index / y[3] / y[2] / y[1], first = k / (w[0] / at_least_1(options->groups)) * w[1];
+    double sum = own->has_bias ? own->bias.values[k] : 0;
+    *size = sum * sum;
+    const float *weight = own->w.values + k * w[1] * w[2] * w[3];
+    for (int64_t c = 0; c < w[1]; c++)
+        for (int64_t r = 0; r < w[2]; r++)
+            for (int64_t s = 0; s < w[3]; s++) {
+                int64_t i = p * at_least_1(options->stride[0]) +
+                            r * at_least_1(options->dilation[0]) - options->padding[0];
+                int64_t j = q * at_least_1(options->stride[1]) +
+                            s * at_least_1(options->dilation[1]) - options->padding[1];
+                bool is_inside = i >= 0 && i < x[2] && j >= 0 && j < x[3];
+                double value =
+                    is_inside ? own->x.values[((n * x[1] + first + c) * x[2] + i) * x[3] + j] : 0;
+                sum += *weight++ * value;
+                *size += value * value;
+            }
+    *size = sqrt(*size);
+    return options->relu && sum < 0 ? 0 : sum;
+}
+
+static sy_array *array_of(const tensor *given, layout kind) {
+    const int64_t *n = given->shape;
+    sy_array *array = NULL;
+    if (kind == NHWC)
+        array = keep(sy_array_permute(
+            keep(sy_array_create(runtime, SY_F32, SY_SHAPE(n[0], n[2], n[3], n[1]))),
+            (int[]){0, 3, 1, 2}));
+    else if (kind == SCATTERED && given->count > 0)
+        array = keep(sy_array_slice(
+            keep(sy_array_create(runtime, SY_F32, SY_SHAPE(n[0], n[1], n[2] + 1, 2 * n[3]))),
+            SY_SPANS(SY_ALL, {0, n[1], -1}, SY_SPAN(1, n[2] + 1),
+                     one_in(2) ? SY_SPAN(1, n[3] + 1) : (sy_span){1, 2 * n[3], 2})));
+    else
+        array = keep(sy_array_create(runtime, SY_F32, SY_SHAPE(n[0], n[1], n[2], n[3])));
+    OK(sy_copy(
+        queue,
+        keep(sy_array_wrap(runtime, given->values, SY_F32, SY_SHAPE(n[0], n[1], n[2], n[3]))),
+        array));
+    OK(sy_queue_wait(queue));
+    return array;
+}
+
+static void convolve(layer *own, const char *algorithm, layout in, layout out) {
+    sy_conv_options options = own->options;
+    options.algorithm = algorithm;
+    if (own->has_bias)
+        options.bias =
+            keep(sy_array_wrap(runtime, own->bias.values, SY_F32, SY_SHAPE(own->bias.count)));
+    sy_array *x = array_of(&own->x, in), *w = array_of(&own->w, (layout)random_in(0, LAYOUTS - 1));
+    sy_array *y = array_of(&own->y, out);
+    sy_graph *graph = one_in(4) ? new_graph("layer") : NULL;
+    OK(sy_conv2d(graph ? sy_graph_queue(graph, NULL) : queue, x, w, y, &options));
+    OK(graph ? sy_graph_run(graph) : sy_queue_wait(queue));
+    sy_view view;
+    OK(sy_array_map(y, SY_READ, &view));
+    for (int64_t i = 0; i < own->y.count; i++)
+        own->y.values[i] = ((float *)view.data)[offset_of(&view, i)];
+    sy_array_unmap(y);
+}
+
+/* Each output is accurate beside its own window. Gives the relative L2 error of the finite ones. */
+static double compare(const layer *own, int64_t every) {
+    double errors = 0, squares = 0;
+    for (int64_t i = 0; i < own->y.count; i += every) {
+        double size = 0, expected = direct_sum(own, i, &size), found = own->y.values[i];
+        bool is_right = isfinite(expected)
+                            ? fabs(found - expected) <= 1e-4 * (size + fabs(expected)) ||
+                                  (!isfinite(size) && found == expected)
+                        : isnan(expected) ? isnan(found)
+                                          : found == expected;
+        const int64_t *x = own->x.shape, *w = own->w.shape;
+        REQUIRE(is_right,
+                "%ld x %ld x %ld x %ld by %ld x %ld x %ld x %ld: output %ld is %g, not %g", x[0],
+                x[1], x[2], x[3], w[0], w[1], w[2], w[3], i, found, expected);
+        errors += isfinite(expected) ? pow(found - expected, 2) : 0;
+        squares += isfinite(expected) ? expected * expected : 0;
+    }
+    return sqrt(errors / squares);
+}
+
+static void check(layer *own, const char *algorithm) {
+    layout in = (layout)random_in(0, LAYOUTS - 1);
+    convolve(own, algorithm, in, one_in(4) ? (layout)random_in(0, LAYOUTS - 1) : in);
+    compare(own, own->y.count > 50000 ? 37 : 1);
+    clean_up();
+}
+
+TEST(any_window_stride_dilation_and_groups) {
+    for (int trial = 0; trial < (IS_SLOW ? 60 : 250); trial++) {
+        sy_conv_options options = {.groups = one_in(2) ? 1 : (int)random_in(2, 20),
+                                   .relu = one_in(2)};
+        int64_t window[2], size[2], most = options.groups > 1 ? 9 : 75;
+        bool is_pointwise = one_in(5), is_depthwise = options.groups > 1 && one_in(2);
+        for (int i = 0; i < 2; i++) {
+            window[i] = is_pointwise ? 1 : one_in(2) ? 3 : random_in(1, 5);
+            options.stride[i] = is_pointwise || one_in(2) ? 1 : (int)random_in(2, 3);
+            options.dilation[i] = one_in(4) ? (int)random_in(2, 3) : 1;
+            options.padding[i] = is_pointwise ? 0 : (int)random_in(0, 4);
+            int64_t least = (window[i] - 1) * options.dilation[i] + 1 - 2 * options.padding[i];
+            size[i] = (least > 1 ? least : 1) + random_in(0, i && is_depthwise ? 150 : 14);
+        }
+        layer own = layer_of(SY_SHAPE(random_in(1, 3),
+                                      options.groups * (is_depthwise ? 1 : random_in(1, most / 2)),
+                                      size[0], size[1]),
+                             SY_SHAPE(options.groups * (is_depthwise ? 1 : random_in(1, most)),
+                                      window[0], window[1]),
+                             options);
+        own.has_bias = one_in(2);
+        check(&own, "direct");
+    }
+}
+
+static layer random_3x3(void) {
+    sy_conv_options options = {{(int)random_in(0, 3), (int)random_in(0, 3)},
+                               .groups = one_in(4) ? 3 : 1,
+                               .relu = one_in(3)};
+    int64_t most = 80 / options.groups;
+    layer own = layer_of(SY_SHAPE(random_in(1, 3), options.groups * random_in(1, most / 2),
+                                  random_in(3, 13), random_in(3, one_in(4) ? 70 : 13)),
+                         SY_SHAPE(options.groups * random_in(1, most), 3, 3), options);
+    own.has_bias = one_in(2);
+    return own;
+}
+
+TEST(winograd_of_any_size_within_any_workspace) {
+    for (int trial = 0; trial < (IS_SLOW ? 30 : 150); trial++) {
+        layer own = random_3x3();
+        own.options.no_tensor_cores = one_in(4);
+        own.options.workspace_bytes = one_in(2) ? 0 : (size_t)random_in(250000, 2000000);
+        check(&own, "winograd");
+    }
+}
+
+TEST(awkward_and_large_layers) {
+    static const int shapes[][7] = {
+        {1, 144, 12, 144, 3, 1, 1}, {2, 20, 1, 30, 3, 1, 1},   {1, 3, 57, 64, 7, 2, 3},
+        {2, 300, 7, 520, 3, 1, 1},  {6, 32, 61, 140, 3, 1, 1}, {9, 40, 60, 200, 1, 1, 0},
+        {8, 3, 130, 64, 3, 1, 1},   {2, 5, 150, 70, 3, 3, 4},  {4, 24, 70, 260, 5, 1, 2}};
+    for (size_t i = 0; i < 3 * (IS_SLOW ? 3 : LENGTH(shapes)); i++) {
+        const int *n = shapes[i / 3];
+        layer own = layer_of(SY_SHAPE(n[0], n[1], n[2], n[2]), SY_SHAPE(n[3], n[4], n[4]),
+                             (sy_conv_options){{n[6], n[6]}, {n[5], n[5]}});
+        check(&own, i % 3 == 0                             ? "direct"
+                    : i % 3 == 1 && n[4] == 3 && n[5] == 1 ? "winograd"
+                                                           : NULL);
+    }
+}
+
+TEST(depthwise_3x3_of_any_size) {
+    for (int trial = 0; trial < 40; trial++) {
+        int groups = (int)random_in(2, 20);
+        layer own = layer_of(SY_SHAPE(random_in(1, 2), groups, random_in(3, 40), random_in(3, 150)),
+                             SY_SHAPE(groups, 3, 3),
+                             (sy_conv_options){{(int)random_in(0, 3), (int)random_in(0, 3)},
+                                               {1 + one_in(4), 1 + one_in(4)},
+                                               .groups = groups,
+                                               .relu = one_in(2)});
+        own.has_bias = one_in(2);
+        check(&own, NULL);
+    }
+}
+
+TEST(the_error_stays_below_3e_6_up_to_512_channels) {
+    for (int trial = 0; trial < 12; trial++) {
+        layer own = layer_of(SY_SHAPE(1, trial % 2 ? 512 : 64, 12, 12), SY_SHAPE(32, 3, 3),
+                             (sy_conv_options){{1, 1}});
+        for (int64_t i = 0; trial / 2 % 3 > 0 && i < own.x.count; i++)
+            own.x.values[i] = fabsf(own.x.values[i]);
+        for (int64_t i = 0; trial / 2 % 3 > 1 && i < own.w.count; i++)
+            own.w.values[i] = fabsf(own.w.values[i]);
+        convolve(&own, trial < 6 ? "winograd" : "direct", NCHW, NCHW);
+        double error = compare(&own, 1);
+        REQUIRE(error <= 3e-6, "trial %d has an error of %g", trial, error);
+        clean_up();
+    }
+}
+
+TEST(outliers_and_nans_stay_in_their_own_windows) {
+    static const float strays[] = {NAN, INFINITY, -INFINITY, 1e8F, -3e30F, 1e5F};
+    for (int trial = 0; trial < (IS_SLOW ? 30 : 180); trial++) {
+        layer own = random_3x3();
+        if (trial % 5 == 4)
+            memset(own.x.values, 0, (size_t)own.x.count * sizeof(float));
+        tensor *spoilt = trial % 6 < 2 && one_in(4) ? &own.w : &own.x;
+        spoilt->values[random_in(0, spoilt->count - 1)] = strays[trial % 6];
+        check(&own, trial % 7 ? "winograd" : "direct");
+    }
+}
+
+TEST(the_bits_do_not_depend_on_the_threads) {
+    float first[2][40 * 30 * 30];
+    for (int trial = 0; trial < 6; trial++) {
+        restart(&(sy_runtime_desc){.threads = 1 + 7 * (trial / 2)});
+        layer own =
+            layer_of(SY_SHAPE(1, 150, 30, 30), SY_SHAPE(40, 3, 3), (sy_conv_options){{1, 1}});
+        for (int64_t i = 0; i < own.x.count; i++)
+            own.x.values[i] = sinf((float)i);
+        for (int64_t i = 0; i < own.w.count; i++)
+            own.w.values[i] = cosf((float)i);
+        convolve(&own, trial % 2 ? "winograd" : "direct", NCHW, NCHW);
+        if (trial < 2)
+            memcpy(first[trial], own.y.values, sizeof *first);
+        assert_memory_equal(first[trial % 2], own.y.values, sizeof *first);
+    }
+}
+
+static sy_array *zeros(sy_shape shape) {
+    return keep(sy_array_create(runtime, SY_F32, shape));
+}
+
+static float corner_of(sy_array *array) {
+    sy_view view;
+    OK(sy_array_map(array, SY_READ, &view));
+    float value = *(float *)view.data;
+    sy_array_unmap(array);
+    return value;
+}
+
+TEST(filters_are_transformed_again_only_once_they_have_changed) {
+    sy_array *x = zeros(SY_SHAPE(1, 32, 6, 6)), *w = zeros(SY_SHAPE(32, 32, 3, 3)),
+             *y = zeros(SY_SHAPE(1, 32, 4, 4));
+    sy_graph *graph = new_graph("layer");
+    OK(sy_conv2d(sy_graph_queue(graph, NULL), x, w, y,
+                 &(sy_conv_options){.algorithm = "winograd"}));
+    OK(sy_fill(queue, x, sy_real(1)));
+    for (int run = 0; run < 6; run++) {
+        int weight = 1 + run / 3;
+        if (run % 3 == 0)
+            OK(sy_fill(queue, w, sy_real(weight)));
+        OK(sy_graph_run(graph));
+        assert_float_equal(corner_of(y), (float)(288 * weight), 0.01F);
+    }
+    const char *drawing = drawing_of(graph);
+    static const char *const phases[] = {"filter transform", "input transform", "products",
+                                         "inverse transform"};
+    for (size_t i = 0; i < LENGTH(phases); i++)
+        assert_non_null(strstr(drawing, phases[i]));
+
+    /* Breaking a constant's promise shows that it is not read again. */
+    float *values = memory(sizeof(float[32][32][3][3]));
+    w = keep(sy_array_wrap_with(runtime, &(sy_array_desc){SY_F32, SY_SHAPE(32, 32, 3, 3),
+                                                          .data = values, .constant = true}));
+    for (int run = 1; run <= 2; run++) {
+        values[0] = (float)run;
+        OK(sy_conv2d(queue, x, w, y, &(sy_conv_options){.algorithm = "winograd"}));
+        OK(sy_queue_wait(queue));
+        assert_float_equal(corner_of(y), 1, 0.01F);
+    }
+}
+
+static void refuses(sy_shape x, sy_shape w, sy_shape y, sy_conv_options options, const char *text) {
+    FAILS(sy_conv2d(queue, zeros(x), zeros(w), zeros(y), &options), SY_INVALID, text);
+    FAILS(sy_queue_wait(queue), SY_INVALID, text);
+}
+
+TEST(bad_arguments_are_refused_with_their_numbers) {
+    sy_shape x = SY_SHAPE(2, 4, 5, 6), w = SY_SHAPE(8, 4, 3, 3), y = SY_SHAPE(2, 8, 3, 4);
+    sy_conv_options none = {0};
+    refuses(x, SY_SHAPE(8, 3, 3, 3), y, none, "the input has 4 channels, but the filters have 3");
+    refuses(x, SY_SHAPE(8, 4, 3, 9), y, (sy_conv_options){{0, 1}},
+            "span 9 columns, but the input has 8");
+    refuses(x, w, y, (sy_conv_options){{-1, 0}}, "the rows have a padding of -1");
+    refuses(x, w, y, (sy_conv_options){.groups = 3}, "8 filters cannot be divided into 3 groups");
+    refuses(x, w, x, none, "output is 2 x 4 x 5 x 6, but must be 2 x 8 x 3 x 4");
+    refuses(SY_SHAPE(4, 5, 6), w, y, none, "input has rank 3");
+    refuses(x, w, y, (sy_conv_options){.bias = zeros(SY_SHAPE(7))},
+            "bias has 7 values, but there are 8");
+    refuses(x, w, SY_SHAPE(2, 8, 2, 4),
+            (sy_conv_options){.stride = {2, 1}, .algorithm = "winograd"},
+            "these are 3 x 3 with 2 x 1 and 1 x 1");
+    refuses(x, w, y, (sy_conv_options){.algorithm = "fft"}, "algorithm is \"fft\"");
+    refuses(x, w, y, (sy_conv_options){.algorithm = "winograd", .workspace_bytes = 100},
+            "workspace_bytes is 100, but this layer needs");
+    sy_array *square = zeros(SY_SHAPE(1, 2, 3, 3));
+    FAILS(sy_conv2d(queue, square, zeros(SY_SHAPE(2, 2, 1, 1)), square, NULL), SY_INVALID,
+          "output overlaps input");
+    FAILS(sy_queue_wait(queue), SY_INVALID, "conv2d");
+}
+
+TEST(empty_batches_channels_and_images) {
+    const sy_shape inputs[] = {SY_SHAPE(0, 16, 5, 5), SY_SHAPE(2, 0, 5, 5), SY_SHAPE(1, 16, 0, 4)};
+    for (size_t i = 0; i < 2 * LENGTH(inputs); i++) {
+        layer own = layer_of(inputs[i / 2], SY_SHAPE(16, 3, 3), (sy_conv_options){{2, 2}});
+        own.has_bias = true;
+        check(&own, i % 2 ? "winograd" : "direct");
+    }
+}
+
+RUN_CASES(CASE(any_window_stride_dilation_and_groups),
+          CASE(winograd_of_any_size_within_any_workspace), CASE(awkward_and_large_layers),
+          CASE(depthwise_3x3_of_any_size), CASE(the_error_stays_below_3e_6_up_to_512_channels),
+          CASE(outliers_and_nans_stay_in_their_own_windows),
+          CASE(the_bits_do_not_depend_on_the_threads),
+          CASE(filters_are_transformed_again_only_once_they_have_changed),
+          CASE(bad_arguments_are_refused_with_their_numbers),
+          CASE(empty_batches_channels_and_images))
