@@ -27,11 +27,9 @@ static int64_t transformed_bytes(const sy_layer *layer) {
     return (int64_t)sizeof(float) * SY_POINTS * layer->channels * layer->filters;
 }
 
-/* With a handful of tiles, reading filters that are four times as large takes longer than it saves.
- */
+/* A tile does the multiplications of four outputs, and so must have more. */
 static bool prefers_winograd(const sy_layer *layer) {
-    bool is_starved = sy_layer_tiles(layer) < 8 && transformed_bytes(layer) > 16 * SY_MIB;
-    return layer->channels >= 12 && layer->filters >= 12 && !is_starved &&
+    return layer->channels >= 12 && layer->filters >= 12 &&
            sy_layer_pixels(layer) > 5 * sy_layer_tiles(layer);
 }
 

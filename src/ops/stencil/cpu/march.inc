@@ -8,11 +8,13 @@ typedef struct weight_set {
 typedef struct planes {
     ELEMENT *behind, *middle, *ahead;
     const ELEMENT *source;
+    ELEMENT *out; /* or NULL; the output's own rows, which it is streamed to instead */
+    int64_t out_pitch;
 } planes;
 
 /* Whole vectors are updated, so cells beyond a span get values that nothing uses. */
 SY_INLINE void update(const weight_set *weights, planes at, int64_t pitch, span along,
-                      const char *soon, int rows, bool has_source) {
+                      const char *soon, int rows, bool has_source, bool streams) {
     const weight_set k = *weights;
     VECTOR last[ROWS], now[ROWS];
     UNROLLED
@@ -32,8 +34,11 @@ SY_INLINE void update(const weight_set *weights, planes at, int64_t pitch, span 
             VECTOR heat = has_source ? AT(at.source + cell) : -(VECTOR){0};
             VECTOR begun = SY_BEGIN(ELEMENT, MULTIPLY_ADD, k, u, beside, up + down,
                                     AT(at.behind + cell), heat);
-            AT(at.behind + cell) =
-                SY_FINISH(ELEMENT, MULTIPLY_ADD, k, u, begun, AT(at.ahead + cell));
+            VECTOR made = SY_FINISH(ELEMENT, MULTIPLY_ADD, k, u, begun, AT(at.ahead + cell));
+            if (streams)
+                stream((char *)(at.out + x + row * at.out_pitch), (u32s)made);
+            else
+                AT(at.behind + cell) = made;
             last[row] = up = u;
             now[row] = next;
         }
@@ -41,18 +46,23 @@ SY_INLINE void update(const weight_set *weights, planes at, int64_t pitch, span 
 }
 
 SY_INLINE planes moved(planes at, int64_t elements) {
-    return (planes){at.behind + elements, at.middle + elements, at.ahead + elements,
-                    at.source + elements};
+    return (planes){at.behind + elements,
+                    at.middle + elements,
+                    at.ahead + elements,
+                    at.source + elements,
+                    at.out,
+                    at.out_pitch};
 }
 
 SY_INLINE void update_rows(const weight_set *weights, planes at, int64_t pitch, span along,
                            const char *soon, int64_t rows, bool has_source) {
-    if (rows == ROWS) {
-        update(weights, at, pitch, along, soon, ROWS, has_source);
-        return;
-    }
-    for (int64_t row = 0; row < rows; row++)
-        update(weights, moved(at, row * pitch), pitch, along, soon, 1, has_source);
+    if (rows == ROWS && at.out)
+        update(weights, at, pitch, along, soon, ROWS, has_source, true);
+    else if (rows == ROWS)
+        update(weights, at, pitch, along, soon, ROWS, has_source, false);
+    else
+        for (int64_t row = 0; row < rows; row++)
+            update(weights, moved(at, row * pitch), pitch, along, soon, 1, has_source, false);
 }
 
 /* Makes a row of ghosts from the row inside the face, or from that at the axis's other end. */
@@ -169,11 +179,16 @@ SY_INLINE void turn(const tile *own, const weight_set *weights, int64_t z, span 
         planes at = {slots[2 * t], slots[2 * t - 1], slots[2 * t - 2], sources[t - 1]};
         const char *row =
             waiting ? soon[--waiting] : (char *)(at.middle + rows.begin * own->ring.row_pitch);
+        if (t == own->levels && own->streams_directly && rows.end - rows.begin == ROWS) {
+            at.out = (ELEMENT *)array_row(own, SY_TO, SIZE, z - t, rows.begin);
+            at.out_pitch = own->axes[SY_Y].strides[SY_TO];
+        }
         advance(own, weights, t, z - t, rows, at, row);
     }
     while (waiting)
         fetch_cells(soon[--waiting], SIZE, spans[own->levels][SY_X]);
-    if (holds(spans[own->levels][SY_Z], z - own->levels))
+    if (holds(spans[own->levels][SY_Z], z - own->levels) &&
+        !(own->streams_directly && rows.end - rows.begin == ROWS))
         store(own, z - own->levels, rows, slots[2 * own->levels]);
 }
 

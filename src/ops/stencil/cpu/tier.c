@@ -26,6 +26,7 @@ typedef struct tile {
     sy_tile_ring ring;
     char *origin; /* where the cell y = 0, x = 0 would be in the first slot */
     bool is_closed[3][2];
+    bool streams_directly; /* from the last level, which needs rows of whole cache lines */
     span spans[SY_CPU_LEVELS + 1][3]; /* what each level holds */
 } tile;
 
@@ -47,6 +48,12 @@ static void lay_out(const sy_sweep_job *job, int64_t index, char *ring, int64_t 
                 (span){made->is_closed[at][0] ? sy_max(begin - left, 0) : begin - left,
                        made->is_closed[at][1] ? sy_min(end + left, axis->length) : end + left};
     }
+    const sy_sweep_axis *axes = sweep->axes;
+    int64_t odd = sweep->origins[SY_TO] | axes[SY_Z].strides[SY_TO] | axes[SY_Y].strides[SY_TO] |
+                  axes[SY_X].length;
+    made->streams_directly =
+        job->streams && axes[SY_X].strides[SY_TO] == 1 &&
+        ((uintptr_t)job->storages[SY_TO] | (uintptr_t)(odd * size)) % SY_CACHE_LINE == 0;
     made->origin = ring + size * ((2 - made->spans[0][SY_Y].begin) * made->ring.row_pitch +
                                   made->ring.lead - made->spans[made->levels][SY_X].begin);
 }
