@@ -13,7 +13,8 @@ enum {
     FEWEST_FUSED_TILES = 6,
     PHASED_BYTES = 48 << 20, /* of a block's */
     DIRECT_BYTES = 1100 << 10,
-    MOST_PIXELS = 192,
+    MOST_PIXELS = 192, /* to a job */
+    MOST_PIXELS_BY_PLANES = 1024,
     DEEPEST_BY_PLANES = 256, /* terms in a sum */
     DEEPEST_POINTWISE = 2048,
     ROW_UNIT = 6, /* the microkernel's */
@@ -93,7 +94,8 @@ static int64_t arrange_direct(int64_t budget, int64_t columns, sy_conv_job *job)
         pixels >= layer->images * 2 * columns && depth > 0 &&
         depth <= (sy_layer_is_pointwise(layer) ? DEEPEST_POINTWISE : DEEPEST_BY_PLANES);
     int64_t unit = scheme->goes_by_planes ? columns : ROW_UNIT;
-    int64_t most = MOST_PIXELS, room = sy_min(DIRECT_BYTES, budget / scheme->threads);
+    int64_t most = scheme->goes_by_planes ? MOST_PIXELS_BY_PLANES : MOST_PIXELS;
+    int64_t room = sy_min(DIRECT_BYTES, budget / scheme->threads);
     while (most > unit && size * sy_direct_elements(job, most, columns) > room)
         most -= unit;
     int64_t threads = sy_divide_up(scheme->threads, layer->groups);

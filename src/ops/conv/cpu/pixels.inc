@@ -4,7 +4,7 @@
 typedef struct pixels {
     float *first;
     int64_t channel_stride, pixel_stride, count;
-    int channels;
+    int channels, next_channels; /* the second are those of the next vector, which are fetched */
 } pixels;
 
 SY_INLINE pixels pixels_at(const sy_conv_work *work, int array, int64_t image, int64_t channel,
@@ -12,8 +12,11 @@ SY_INLINE pixels pixels_at(const sy_conv_work *work, int array, int64_t image, i
     const int64_t *strides = STRIDES(array);
     return (pixels){work->arrays[array] + image * strides[0] + channel * strides[1] +
                         row * strides[2] + columns.begin * strides[3],
-                    strides[1], strides[3], columns.end - columns.begin,
-                    (int)sy_min(channels_left, LANES)};
+                    strides[1],
+                    strides[3],
+                    columns.end - columns.begin,
+                    (int)sy_min(channels_left, LANES),
+                    (int)sy_min(channels_left - LANES, LANES)};
 }
 
 #if LANES == 16
@@ -48,7 +51,8 @@ SY_INLINE void transpose(f32s square[LANES]) {
     }
 }
 
-/* The same place in the next channels is fetched, since rows are too short for the hardware to. */
+/* The same place in the next channels is fetched, since rows are too short for the hardware to.
+ * Past the array that would cost a walk of the page tables each time. */
 static void load_across(const pixels *from, float *to, int64_t pitch) {
     const int64_t stride = from->channel_stride;
     for (int64_t x = 0; x < from->count; x += LANES, to += LANES * pitch) {
@@ -58,7 +62,8 @@ static void load_across(const pixels *from, float *to, int64_t pitch) {
         f32s square[LANES];
         EACH_LANE (c) {
             square[c] = c < from->channels ? (f32s)load_part((const char *)row, some) : (f32s){0};
-            __builtin_prefetch(row + LANES * stride, 0, 2);
+            if (c < from->next_channels)
+                __builtin_prefetch(row + LANES * stride, 0, 2);
             row += stride;
         }
         transpose(square);
@@ -137,7 +142,8 @@ static void store_across(const pixels *to, const finish *how, const float *from,
         EACH_LANE (c) {
             if (c < to->channels)
                 store_part((char *)row, some, (u32s)square[c]);
-            __builtin_prefetch(row + LANES * stride, 1, 2);
+            if (c < to->next_channels)
+                __builtin_prefetch(row + LANES * stride, 1, 2);
             row += stride;
         }
     }

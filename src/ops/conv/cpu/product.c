@@ -7,9 +7,9 @@ enum {
     SLAB_DEPTH = 256
 };
 
-/* whole has the strides, and all of the depth. */
+/* whole has the strides, and all of the depth. What follows b is fetched, as far as b_end. */
 static void multiply(const sy_microkernel *kernel, const sy_tile *whole, int64_t rows, int columns,
-                     bool fetches_b) {
+                     const char *b_end) {
     int64_t most_rows = kernel->rows[(columns - 1) / kernel->lanes], row_bytes = whole->b_depth;
     int64_t slab = whole->depth ? sy_even_part(whole->depth, SLAB_DEPTH, SY_WIDEST_LANES) : 1;
     sy_tile tile = *whole;
@@ -18,6 +18,7 @@ static void multiply(const sy_microkernel *kernel, const sy_tile *whole, int64_t
         tile.depth = sy_min(slab, whole->depth - first);
         tile.b = whole->b + first * row_bytes;
         tile.accumulates = first > 0;
+        bool fetches_b = b_end - tile.b >= 2 * tile.depth * row_bytes;
         for (int64_t row = 0, pass = 0; row < rows; pass++) {
             /* Whole tiles run fastest, but a last one of few rows runs slowly. */
             int64_t left = rows - row, count = sy_min(left, most_rows);
@@ -56,7 +57,8 @@ void sy_conv_multiply(const sy_conv_work *work, int group, int64_t panel, int64_
                      size,
                      work->depth};
     multiply(work->product, &whole, rows,
-             (int)sy_round_up(filters_in(work, panel), work->product->lanes), true);
+             (int)sy_round_up(filters_in(work, panel), work->product->lanes),
+             (const char *)sy_panel_at(work, work->layer->groups, 0, 0));
 }
 
 void sy_conv_multiply_planes(const sy_conv_work *work, int group, int64_t panel, const float *b,
@@ -72,5 +74,5 @@ void sy_conv_multiply_planes(const sy_conv_work *work, int group, int64_t panel,
                      size * c_pitch,
                      size,
                      work->depth};
-    multiply(work->product, &whole, filters_in(work, panel), (int)pixels, false);
+    multiply(work->product, &whole, filters_in(work, panel), (int)pixels, whole.b);
 }
