@@ -97,7 +97,7 @@ static void show_progress(int64_t step, int64_t last) {
 
 static int solve(sy_runtime *runtime, const heat_settings *settings, int repeats,
                  heat_result *result, times *median) {
-    double *loops = calloc((size_t)repeats, sizeof(times));
+    double *loops = calloc(3 * (size_t)repeats, sizeof *loops);
     sy_status status = team_agree(loops ? SY_OK : SY_NO_MEMORY);
     if (!loops || status != SY_OK) {
         free(loops);

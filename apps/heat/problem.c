@@ -49,12 +49,13 @@ sy_stencil_desc heat_problem_stencil(const heat_problem *problem) {
 double heat_problem_drift(const heat_problem *problem, double source_sum) {
     sy_stencil_desc desc = heat_problem_stencil(problem);
     double change = source_sum / heat_cells(problem->grid);
-    for (int i = 0; i < 6; i++) {
-        const sy_face *face = &desc.faces[i / 2][i % 2];
-        if (face->kind == SY_WALL && face->factor < 1)
-            return 0;
-        change += desc.weights[i / 2] * face->offset / (double)problem->grid[i / 2];
-    }
+    for (int axis = 0; axis < 3; axis++)
+        for (int side = 0; side < 2; side++) {
+            const sy_face *face = &desc.faces[axis][side];
+            if (face->kind == SY_WALL && face->factor < 1)
+                return 0;
+            change += desc.weights[axis] * face->offset / (double)problem->grid[axis];
+        }
     return change / problem->dt;
 }
 

@@ -19,6 +19,7 @@
 #endif
 
 #define UNROLLED _Pragma("GCC unroll 8")
+#define UNROLLED_FULLY _Pragma("GCC unroll 16")
 #define UNROLLED_TWICE _Pragma("GCC unroll 2")
 
 #define VECTOR_OF(type) type __attribute__((vector_size(VECTOR_BYTES), aligned(1)))

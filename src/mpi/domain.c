@@ -78,6 +78,7 @@ static sy_status divide(MPI_Comm comm, const sy_domain_desc *desc, sy_domain *do
     block->whole.rank = block->shape.rank = axes;
     for (int axis = 0; axis < axes; axis++) {
         int parts = block->parts[axis], *neighbours = block->neighbours[axis];
+        SY_ASSUME(parts > 0);
         int64_t cells = desc->shape.extent[axis] * (desc->is_for_each ? parts : 1);
         block->whole.extent[axis] = cells;
         block->shape.extent[axis] = cells / parts + (place[axis] < cells % parts);

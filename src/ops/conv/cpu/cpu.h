@@ -70,7 +70,7 @@ static inline int64_t sy_direct_elements(const sy_conv_job *job, int64_t pixels,
 /* A depthwise job takes rows in pieces of this many outputs. Its scratch has their sums, the
  * filters and a ring of input rows. */
 #define SY_DEPTHWISE_PIECE 128
-#define SY_DEPTHWISE_ROWS 32 /* at a time, by planes */
+#define SY_DEPTHWISE_ROWS 64 /* at a time, by planes */
 
 static inline int64_t sy_depthwise_row(const sy_layer *layer) {
     return sy_span_of_outputs(layer, SY_DEPTHWISE_PIECE);

@@ -36,7 +36,9 @@ SY_INLINE pixels pixels_at(const sy_conv_work *work, int array, int64_t image, i
 #define ZIP(a, b, n) __builtin_shufflevector(a, b, (n), (n) + 4, (n) + 1, (n) + 5)
 #endif
 
-#define EACH_LANE(index) _Pragma("GCC unroll 16") for (int index = 0; (index) < LANES; (index)++)
+#define EACH_LANE(index)                                                                           \
+    UNROLLED_FULLY                                                                                 \
+    for (int(index) = 0; (index) < LANES; (index)++)
 
 /* Each round of zips moves one bit of the row's number into the column's. */
 SY_INLINE void transpose(f32s square[LANES]) {

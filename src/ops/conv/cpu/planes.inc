@@ -7,18 +7,19 @@ SY_INLINE void copy_spaced(float *to, const float *from, int64_t count, int64_t 
         copy_floats(to, from, count);
         return;
     }
-    int64_t i = 0;
-    for (; stride == 2 && i < count; i += LANES, from += 2 * LANES) {
-        int64_t left = 2 * (count - i) - 1;
-        f32s low = (f32s)load_part((const char *)from, part_of((int)sy_min(left, LANES))),
-             high = {0};
-        if (left > LANES)
-            high = (f32s)load_part((const char *)(from + LANES),
-                                   part_of((int)sy_min(left - LANES, LANES)));
-        AT(to + i) = EVENS(low, high);
+    if (stride > 2) {
+        for (int64_t i = 0; i < count; i++)
+            to[i] = from[i * stride];
+        return;
     }
-    for (; i < count; i++)
-        to[i] = from[i * stride];
+    int64_t left = 2 * count - 1;
+    for (; left > 2 * LANES; left -= 2 * LANES, from += 2 * LANES, to += LANES)
+        AT(to) = EVENS(AT(from), AT(from + LANES));
+    if (left > LANES)
+        AT(to) = EVENS(AT(from),
+                       (f32s)load_part((const char *)(from + LANES), part_of((int)left - LANES)));
+    else
+        AT(to) = EVENS((f32s)load_part((const char *)from, part_of((int)left)), (f32s){0});
 }
 
 /* Of some outputs, those whose column at an offset is in the input. */
@@ -128,44 +129,46 @@ SY_INLINE void slide_3x3(const f32s w[9], const float *padded, int64_t pitch, co
     }
 }
 
-/* Some rows and columns of one channel of a 3 x 3 depthwise layer. */
-static void depthwise_patch(const sy_conv_work *work, int64_t image, int64_t channel,
+/* Some rows and columns of a 3 x 3 depthwise layer. The padding is the same for all channels, and a
+ * row's copy spills only zeros into it. */
+static void depthwise_patch(const sy_conv_work *work, int64_t image, sy_stretch channels,
                             sy_stretch rows, sy_stretch columns, float *padded) {
     const sy_layer *layer = work->layer;
-    const int64_t *filter = STRIDES(SY_FILTERS), width = columns.end - columns.begin;
-    const int64_t pitch = sy_round_up(width + 2, LANES) + LANES,
-                  left = columns.begin - layer->padding[1];
-    sy_stretch inside = {sy_clamp(0, left, left + width + 2),
+    const int64_t *filter = STRIDES(SY_FILTERS), down = STRIDES(SY_INPUT)[2];
+    const int64_t width = columns.end - columns.begin, height = rows.end - rows.begin;
+    const int64_t pitch = sy_round_up(width + 2, LANES) + LANES;
+    const int64_t top = rows.begin - layer->padding[0], left = columns.begin - layer->padding[1];
+    sy_stretch across = {sy_clamp(0, left, left + width + 2),
                          sy_clamp(layer->size[1], left, left + width + 2)};
-    for (int64_t y = 0; y < rows.end - rows.begin + 2; y++) {
-        int64_t row = rows.begin + y - layer->padding[0], before = inside.begin - left;
-        int64_t count = row >= 0 && row < layer->size[0] ? inside.end - inside.begin : 0;
-        float *to = padded + y * pitch;
-        clear_floats(to, before);
-        if (count > 0)
-            copy_floats(to + before,
-                        pixels_at(work, SY_INPUT, image, channel, row, inside, 0).first, count);
-        clear_floats(to + before + count, width + 2 - before - count);
+    sy_stretch inside = {sy_max(top, 0),
+                         across.begin < across.end ? sy_min(top + height + 2, layer->size[0]) : 0};
+    finish all = finish_for(work, channels.begin, channels.end - channels.begin);
+    clear_floats(padded, (height + 2) * pitch);
+    for (int64_t channel = channels.begin; channel < channels.end; channel++) {
+        const float *from = pixels_at(work, SY_INPUT, image, channel, 0, across, 0).first;
+        for (int64_t row = inside.begin; row < inside.end; row++)
+            copy_floats(padded + (row - top) * pitch + across.begin - left, from + row * down,
+                        across.end - across.begin);
+        f32s w[9];
+        UNROLLED_FULLY
+        for (int i = 0; i < 9; i++)
+            w[i] = SPREAD(work->arrays[SY_FILTERS][channel * filter[0] + i / 3 * filter[2] +
+                                                   i % 3 * filter[3]]);
+        finish how = {SPREAD(all.bias[channel - channels.begin]), all.floor};
+        float *to = pixels_at(work, SY_OUTPUT, image, channel, rows.begin, columns, 0).first;
+        for (int64_t x = 0; x < width; x += LANES)
+            slide_3x3(w, padded + x, pitch, &how, to + x, STRIDES(SY_OUTPUT)[2], height,
+                      part_of((int)sy_min(width - x, LANES)));
     }
-    f32s w[9];
-    UNROLLED
-    for (int i = 0; i < 9; i++)
-        w[i] = SPREAD(
-            work->arrays[SY_FILTERS][channel * filter[0] + i / 3 * filter[2] + i % 3 * filter[3]]);
-    finish how = finish_of_plane(work, channel);
-    float *to = pixels_at(work, SY_OUTPUT, image, channel, rows.begin, columns, 0).first;
-    for (int64_t x = 0; x < width; x += LANES)
-        slide_3x3(w, padded + x, pitch, &how, to + x, STRIDES(SY_OUTPUT)[2], rows.end - rows.begin,
-                  part_of((int)sy_min(width - x, LANES)));
 }
 
 static void depthwise_by_planes(const sy_conv_work *work, int64_t image, int first, sy_stretch rows,
                                 float *scratch) {
     const sy_layer *layer = work->layer;
-    for (int64_t channel = first; channel < sy_min(first + LANES, layer->groups); channel++)
-        for (int64_t y = rows.begin; y < rows.end; y += SY_DEPTHWISE_ROWS)
-            for (int64_t x = 0; x < layer->out[1]; x += SY_DEPTHWISE_PIECE)
-                depthwise_patch(
-                    work, image, channel, (sy_stretch){y, sy_min(y + SY_DEPTHWISE_ROWS, rows.end)},
-                    (sy_stretch){x, sy_min(x + SY_DEPTHWISE_PIECE, layer->out[1])}, scratch);
+    for (int64_t y = rows.begin; y < rows.end; y += SY_DEPTHWISE_ROWS)
+        for (int64_t x = 0; x < layer->out[1]; x += SY_DEPTHWISE_PIECE)
+            depthwise_patch(work, image, (sy_stretch){first, sy_min(first + LANES, layer->groups)},
+                            (sy_stretch){y, sy_min(y + SY_DEPTHWISE_ROWS, rows.end)},
+                            (sy_stretch){x, sy_min(x + SY_DEPTHWISE_PIECE, layer->out[1])},
+                            scratch);
 }

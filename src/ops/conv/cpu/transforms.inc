@@ -117,8 +117,12 @@ SY_INLINE f32s invert(const float *products, int64_t pitch, f32s strip[4][STRIP_
 }
 
 SY_INLINE bool is_finite(f32s values) {
-    u32s marks = (u32s)(values * 0.0F) << 1;
-    return memcmp(&marks, &(u32s){0}, sizeof marks) == 0;
+    u64s marks = (u64s)((u32s)(values * 0.0F) << 1);
+    uint64_t any = 0;
+    UNROLLED
+    for (int i = 0; i < LANES / 2; i++)
+        any |= marks[i];
+    return any == 0;
 }
 
 /* One tile of some filters by the plain sum. A channel's filters are loaded as they are packed. */
@@ -135,8 +139,10 @@ static void recompute(const sy_conv_work *work, int group, const run *own, int64
         load_taps(work, filter, filters_left, c, (float *)taps, LANES);
         for (int tap = 0; tap < 9; tap++) {
             const float *corner = (const float *)&patch[tap / 3][tap % 3] + c % LANES;
-            _Pragma("GCC unroll 16") for (int i = 0; i < 16; i++) sums[i] =
-                MULTIPLY_ADD(SPREAD(corner[(i / 4 * 6 + i % 4) * LANES]), taps[tap], sums[i]);
+            UNROLLED_FULLY
+            for (int i = 0; i < 16; i++)
+                sums[i] =
+                    MULTIPLY_ADD(SPREAD(corner[(i / 4 * 6 + i % 4) * LANES]), taps[tap], sums[i]);
         }
     }
     for (int i = 0; i < 16; i++)

@@ -86,14 +86,17 @@ SY_INLINE void copy_part(char *to, const char *from, int64_t bytes) {
         store_part(to, some, load_part(from, some));
 }
 
+SY_INLINE bool is_in_whole_line(const char *row, int64_t at, int64_t bytes) {
+    int64_t line = at - (int64_t)((uintptr_t)(row + at) % SY_CACHE_LINE);
+    return VECTOR_BYTES == SY_CACHE_LINE || (line >= 0 && line + SY_CACHE_LINE <= bytes);
+}
+
 /* Rows are too short for a call to memcpy to pay. Only whole lines are streamed. */
 SY_INLINE void copy_row(char *to, const char *from, int64_t bytes, bool streams) {
     int64_t at = sy_min((int64_t)(-(uintptr_t)to % VECTOR_BYTES), bytes);
-    int64_t lines = (int64_t)(-(uintptr_t)to % SY_CACHE_LINE);
-    int64_t lines_end = bytes - (int64_t)((uintptr_t)(to + bytes) % SY_CACHE_LINE);
     copy_part(to, from, at);
     for (; at + VECTOR_BYTES <= bytes; at += VECTOR_BYTES)
-        if (streams && (VECTOR_BYTES == SY_CACHE_LINE || (at >= lines && at < lines_end)))
+        if (streams && is_in_whole_line(to, at, bytes))
             stream(to + at, *(const u32s *)(from + at));
         else
             *(u32s *)(to + at) = *(const u32s *)(from + at);
