@@ -130,8 +130,7 @@ static bool check_peer(const contestant *self) {
     const problem *given = self->arg;
     run_peer(self->arg);
     given->peer->read(given->views[2].data);
-    return is_right(given, &given->views[2],
-                    1e-2); /* cuDNN's 5 x 5 Winograd has errors near 1e-3 */
+    return is_right(given, &given->views[2], 1e-2); /* cuDNN's fastest 5 x 5 is not very accurate */
 }
 
 static double measure_peer(void *arg) {
