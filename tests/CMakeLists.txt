@@ -73,7 +73,8 @@ target_link_libraries(test_decimal PRIVATE systole_heat)
 if(SYSTOLE_WITH_MPI AND NOT CMAKE_BUILD_TYPE STREQUAL "Thread")
     set(launcher env ASAN_OPTIONS=detect_leaks=0 OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
         OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_pml=ob1
-        OMPI_MCA_btl=self,vader OMPI_MCA_odls_base_sigkill_timeout=0 ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG})
+        OMPI_MCA_btl=self,vader OMPI_MCA_btl_vader_single_copy_mechanism=none
+        OMPI_MCA_odls_base_sigkill_timeout=0 ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG})
     add_executable(test_mpi test_mpi.c)
     target_link_libraries(test_mpi PRIVATE test_support systole_mpi_static)
     foreach(ranks 1 2 3 8)

@@ -144,6 +144,14 @@ static void check(layer *own, const char *algorithm) {
     clean_up();
 }
 
+/* Also sets the axis's options. */
+static int64_t random_window(sy_conv_options *options, int axis) {
+    options->stride[axis] = one_in(2) ? 1 : (int)random_in(2, 3);
+    options->dilation[axis] = one_in(4) ? (int)random_in(2, 3) : 1;
+    options->padding[axis] = (int)random_in(0, 4);
+    return one_in(2) ? 3 : random_in(1, 5);
+}
+
 TEST(any_window_stride_dilation_and_groups) {
     for (int trial = 0; trial < (IS_SLOW ? 60 : 250); trial++) {
         sy_conv_options options = {.groups = one_in(2) ? 1 : (int)random_in(2, 20),
@@ -151,11 +159,9 @@ TEST(any_window_stride_dilation_and_groups) {
         int64_t window[2], size[2], most = options.groups > 1 ? 9 : 75;
         bool is_pointwise = one_in(5), is_depthwise = options.groups > 1 && one_in(2);
         for (int i = 0; i < 2; i++) {
-            window[i] = is_pointwise ? 1 : one_in(2) ? 3 : random_in(1, 5);
-            options.stride[i] = is_pointwise || one_in(2) ? 1 : (int)random_in(2, 3);
-            options.dilation[i] = one_in(4) ? (int)random_in(2, 3) : 1;
-            options.padding[i] = is_pointwise ? 0 : (int)random_in(0, 4);
-            int64_t least = (window[i] - 1) * options.dilation[i] + 1 - 2 * options.padding[i];
+            window[i] = is_pointwise ? 1 : random_window(&options, i);
+            int64_t least =
+                (window[i] - 1) * at_least_1(options.dilation[i]) + 1 - 2 * options.padding[i];
             size[i] = (least > 1 ? least : 1) + random_in(0, i && is_depthwise ? 150 : 14);
         }
         layer own = layer_of(SY_SHAPE(random_in(1, 3),

@@ -87,8 +87,10 @@ SY_INLINE void copy_part(char *to, const char *from, int64_t bytes) {
 }
 
 SY_INLINE bool is_in_whole_line(const char *row, int64_t at, int64_t bytes) {
+    if (VECTOR_BYTES == SY_CACHE_LINE)
+        return true;
     int64_t line = at - (int64_t)((uintptr_t)(row + at) % SY_CACHE_LINE);
-    return VECTOR_BYTES == SY_CACHE_LINE || (line >= 0 && line + SY_CACHE_LINE <= bytes);
+    return line >= 0 && line + SY_CACHE_LINE <= bytes;
 }
 
 /* Rows are too short for a call to memcpy to pay. Only whole lines are streamed. */
