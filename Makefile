@@ -1,6 +1,6 @@
 # A front for CMake that also installs what it needs. INSTALL=no only lists what is missing.
 BUILD ?= build
-BENCH ?= matmul tasks launch heat conv
+BENCH ?= matmul tasks launch heat conv sort
 INSTALL ?= yes
 JOBS ?= $(shell nproc)
 

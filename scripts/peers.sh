@@ -3,10 +3,10 @@
 # Without micromamba, Debian's older ones are used, which flatter Systole on recent CPUs.
 set -eu
 
-peers='eigen onednn openblas libopenblas=*=*openmp* taskflow tbb-devel'
+peers='libhwy eigen onednn openblas libopenblas=*=*openmp* taskflow tbb-devel'
 if ! command -v micromamba >/dev/null; then
     echo "micromamba is not installed, so the peers are Debian's."
-    exec "$(dirname "$0")/need.sh" libeigen3-dev libdnnl-dev libopenblas-openmp-dev libtbb-dev
+    exec "$(dirname "$0")/need.sh" libeigen3-dev libdnnl-dev libopenblas-openmp-dev libtbb-dev libhwy-dev
 elif [ ! -d "$1/conda-meta" ]; then
     echo "From conda-forge, into $1: $peers"
     set -f

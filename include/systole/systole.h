@@ -18,6 +18,7 @@
 #include <systole/queue.h>
 #include <systole/raw.h>
 #include <systole/runtime.h>
+#include <systole/sort.h>
 #include <systole/status.h>
 #include <systole/stencil.h>
 #include <systole/task.h>

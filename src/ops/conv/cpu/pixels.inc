@@ -19,38 +19,8 @@ SY_INLINE pixels pixels_at(const sy_conv_work *work, int array, int64_t image, i
                     (int)sy_min(channels_left - LANES, LANES)};
 }
 
-#if LANES == 16
-#define ZIP(a, b, n)                                                                               \
-    __builtin_shufflevector(a, b, (n), (n) + 16, (n) + 1, (n) + 17, (n) + 2, (n) + 18, (n) + 3,    \
-                            (n) + 19, (n) + 4, (n) + 20, (n) + 5, (n) + 21, (n) + 6, (n) + 22,     \
-                            (n) + 7, (n) + 23)
-#define EVENS(a, b)                                                                                \
-    __builtin_shufflevector(a, b, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30)
-#elif LANES == 8
-#define EVENS(a, b) __builtin_shufflevector(a, b, 0, 2, 4, 6, 8, 10, 12, 14)
-#define ZIP(a, b, n)                                                                               \
-    __builtin_shufflevector(a, b, (n), (n) + 8, (n) + 1, (n) + 9, (n) + 2, (n) + 10, (n) + 3,      \
-                            (n) + 11)
-#else
-#define EVENS(a, b) __builtin_shufflevector(a, b, 0, 2, 4, 6)
-#define ZIP(a, b, n) __builtin_shufflevector(a, b, (n), (n) + 4, (n) + 1, (n) + 5)
-#endif
-
-#define EACH_LANE(index)                                                                           \
-    UNROLLED_FULLY                                                                                 \
-    for (int(index) = 0; (index) < LANES; (index)++)
-
-/* Each round of zips moves one bit of the row's number into the column's. */
 SY_INLINE void transpose(f32s square[LANES]) {
-    UNROLLED
-    for (int round = 1; round < LANES; round *= 2) {
-        f32s zipped[LANES];
-        EACH_LANE (i)
-            zipped[i] = i % 2 ? ZIP(square[i / 2], square[i / 2 + LANES / 2], LANES / 2)
-                              : ZIP(square[i / 2], square[i / 2 + LANES / 2], 0);
-        EACH_LANE (i)
-            square[i] = zipped[i];
-    }
+    TRANSPOSE(square, LANES)
 }
 
 /* The same place in the next channels is fetched, since rows are too short for the hardware to.

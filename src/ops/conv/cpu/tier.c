@@ -23,6 +23,7 @@ typedef f32s sy_lanes;
 #define SY_PORTABLE SY_INLINE
 #define SY_MAD(constant, x, y) MULTIPLY_ADD(SPREAD(constant), x, y)
 #define SY_LARGER larger
+#include "base/shuffle.h"
 #include "ops/conv/winograd.h"
 
 #include "ops/conv/cpu/pixels.inc"

@@ -1,0 +1,227 @@
+/* The sort on the CPU: the choice of an algorithm, and the sharing of rows among threads. */
+#include "ops/sort/cpu/cpu.h"
+
+#include <string.h>
+
+#define VARIANTS(X, tier) X(tier, 32, 0), X(tier, 32, 1), X(tier, 64, 0), X(tier, 64, 1)
+#define NAME(tier, bits, places) sy_sort_##tier##_##bits##_##places##_kernels
+#define ADDRESS(tier, bits, places) &NAME(tier, bits, places)
+#define TABLE(tier) ((const sy_sort_kernels *const[]){VARIANTS(ADDRESS, tier)})
+
+extern const sy_sort_kernels VARIANTS(NAME, baseline), VARIANTS(NAME, avx2), VARIANTS(NAME, avx512);
+
+enum {
+    KEYS_A_THREAD = 1 << 13, /* fewer are not worth waking one for */
+    KEYS_A_TASK = 1 << 14,
+    /* A network's lanes are over half full, and a wide word with its place takes 16 bytes. */
+    BRIEF_BYTES = 2 * 16 * SY_BRIEF_KEYS + 2 * 32 * 64 + 2 * SY_CACHE_LINE,
+    COUNTED_FROM = 2048,
+    ADAPTIVE_FROM = 2048
+};
+
+typedef enum method {
+    NETWORK,
+    QUICKSORT,
+    COUNTING,
+    ODD_EVEN
+} method;
+
+static const char *const method_names[] = {"network", "quicksort", "counting", "odd-even"};
+
+typedef struct sorting {
+    sy_sort_work work;
+    const sy_sort_kernels *kernels;
+    method method;
+    /* A batch is the rows that are sorted at once, and a task is some batches. */
+    int64_t batch_rows, batches, task_batches;
+    int lanes, width;              /* tasks at once, and threads to each */
+    int64_t word_room, lane_bytes; /* a lane's scratch memory has words, and then places */
+    _Atomic int64_t phases;
+    atomic_bool was_interrupted;
+} sorting;
+
+/* Networks do more comparisons than quicksort, but cheaper ones, and take rows that lie across the
+ * memory without gathering them. */
+static bool suits_networks(const sorting *own) {
+    const sy_rows *rows = &own->work.job->rows;
+    const sy_lines *to = &rows->arrays[SY_KEYS_OUT];
+    int64_t longest = sy_abs(to->strides[0]) < sy_abs(to->step) ? 16384 : 1024;
+    return rows->length <= longest && 2 * rows->extents[0] > own->kernels->lanes;
+}
+
+/* Words can take the output's place, unless restoring their ties would need the keys there. */
+static bool needs_word_room(const sorting *own) {
+    const sy_sort_job *job = own->work.job;
+    return job->rows.key_bytes != own->kernels->word_bytes ||
+           job->rows.arrays[SY_KEYS_OUT].step != job->rows.key_bytes ||
+           (job->is_in_place && own->work.order.fold);
+}
+
+static void share(sorting *own, int threads) {
+    const sy_sort_job *job = own->work.job;
+    int64_t length = job->rows.length, across = job->rows.extents[0];
+    own->batch_rows = own->method == NETWORK ? own->kernels->lanes : 1;
+    own->batches = sy_divide_up(across, own->batch_rows) * (job->row_count / across);
+    int64_t worth = sy_clamp(job->row_count * length / KEYS_A_THREAD, 1, threads);
+    int64_t within =
+        own->method == NETWORK ? 1 : sy_clamp(length / (2 * KEYS_A_THREAD), 1, threads);
+    /* Threads that share a row lose about a fifth of their speed. */
+    bool shares_rows = 4 * within * sy_divide_up(own->batches, worth) > 5 * own->batches;
+    own->width = shares_rows ? (int)within : 1;
+    own->lanes = shares_rows ? 1 : (int)sy_min(worth, own->batches);
+    own->task_batches = sy_clamp(KEYS_A_TASK / (own->batch_rows * length), 1,
+                                 sy_divide_up(own->batches, 4 * worth));
+
+    int64_t room = own->method == NETWORK ? (length + 32) * own->batch_rows : length;
+    room = sy_round_up(room * own->kernels->word_bytes, SY_CACHE_LINE);
+    own->word_room =
+        own->method == NETWORK || (own->method != COUNTING && needs_word_room(own)) ? room : 0;
+    own->lane_bytes = own->word_room + (job->rows.has_indices ? room : 0);
+}
+
+static void choose(sorting *own, const sy_runtime *runtime, sy_sort_job *job) {
+    const sy_rows *rows = &job->rows;
+    bool is_wide = rows->key_bytes == 8 || (rows->has_indices && rows->length >= INT32_MAX);
+    const sy_sort_kernels *const *table =
+        SY_FOR_TIER(runtime->cpu.tier, TABLE(baseline), TABLE(avx2), TABLE(avx512)) + 2 * is_wide;
+    *own = (sorting){{job,
+                      sy_order_of(job->type, job->given->descending, is_wide ? 64 : 32),
+                      {table[0], table[1]},
+                      runtime->sched},
+                     table[rows->has_indices]};
+    sy_rows_widen(&job->rows, own->kernels->lanes);
+    bool can_count = job->type == SY_U8 && !rows->has_indices && rows->length >= COUNTED_FROM;
+    own->method = job->given->is_odd_even ? ODD_EVEN
+                  : can_count             ? COUNTING
+                  : suits_networks(own)   ? NETWORK
+                                          : QUICKSORT;
+    share(own, runtime->threads);
+}
+
+/* One row on its way between keys and words. */
+typedef struct passage {
+    const sorting *own;
+    sy_row row;
+    sy_run run;
+    atomic_bool has_lost;
+} passage;
+
+static sy_run chunk_of(const passage *way, int64_t index) {
+    return sy_run_cut(way->run, way->own->kernels->word_bytes, index * KEYS_A_TASK,
+                      sy_min((index + 1) * KEYS_A_TASK, way->run.count));
+}
+
+static void encode_chunk(void *arg, int64_t index, int lane) {
+    (void)lane;
+    passage *way = arg;
+    if (way->own->kernels->encode(&way->own->work, way->row, index * KEYS_A_TASK,
+                                  chunk_of(way, index)))
+        atomic_store(&way->has_lost, true);
+}
+
+static void decode_chunk(void *arg, int64_t index, int lane) {
+    (void)lane;
+    const passage *way = arg;
+    way->own->kernels->decode(&way->own->work, way->row, index * KEYS_A_TASK, chunk_of(way, index));
+}
+
+static void sort_by_phases(sorting *own, sy_run run) {
+    int64_t phases = 0;
+    if (!sy_odd_even(&own->work, run, own->width, &phases))
+        atomic_store(&own->was_interrupted, true);
+    for (int64_t seen = atomic_load(&own->phases);
+         seen < phases && !atomic_compare_exchange_weak(&own->phases, &seen, phases);) {
+    }
+}
+
+static void sort_row(sorting *own, sy_row row, char *room) {
+    const sy_sort_work *work = &own->work;
+    const sy_order *order = &work->order;
+    int64_t length = work->job->rows.length, chunks = sy_divide_up(length, KEYS_A_TASK);
+    passage way = {
+        own,
+        row,
+        {own->word_room ? room : row.to, row.indices ? room + own->word_room : NULL, length}};
+    bool are_words = !own->word_room && !row.indices && !order->fold && !order->flip;
+    if (!are_words || row.from != row.to)
+        sy_sched_loop(work->sched, chunks, own->width, encode_chunk, &way);
+    if (own->method == ODD_EVEN ||
+        (length >= ADAPTIVE_FROM && sy_is_nearly_sorted(work, way.run, own->width)))
+        sort_by_phases(own, way.run);
+    else
+        sy_quicksort(work, way.run, own->width, own->width > 1 ? room + own->lane_bytes : NULL);
+    if (atomic_load(&way.has_lost))
+        own->kernels->restore(work, row, way.run);
+    if (!are_words)
+        sy_sched_loop(work->sched, chunks, own->width, decode_chunk, &way);
+}
+
+static sy_row row_at(const sy_sort_job *job, int64_t sheet, int64_t across) {
+    int64_t at[SY_SORT_ARRAYS];
+    sy_find_row(&job->rows, sheet, across, at);
+    return (sy_row){
+        job->storages[SY_KEYS_IN] + at[SY_KEYS_IN], job->storages[SY_KEYS_OUT] + at[SY_KEYS_OUT],
+        job->rows.has_indices ? job->storages[SY_INDICES_OUT] + at[SY_INDICES_OUT] : NULL};
+}
+
+static void run_task(void *arg, int64_t index, int lane) {
+    sorting *own = arg;
+    const sy_sort_job *job = own->work.job;
+    char *room = job->scratch ? job->scratch + lane * own->lane_bytes : NULL;
+    int64_t rows = job->rows.extents[0], to_a_sheet = sy_divide_up(rows, own->batch_rows);
+    int64_t first = index * own->task_batches;
+    int64_t sheet = first / to_a_sheet, across = first % to_a_sheet * own->batch_rows;
+    for (int64_t left = sy_min(own->task_batches, own->batches - first);
+         left > 0 && !atomic_load_explicit(&own->was_interrupted, memory_order_relaxed); left--) {
+        sy_row row = row_at(job, sheet, across);
+        if (own->method == NETWORK)
+            own->kernels->sort_rows(&own->work, row, (int)sy_min(own->batch_rows, rows - across),
+                                    room);
+        else if (own->method == COUNTING)
+            sy_counting_sort(&own->work, row, own->width);
+        else
+            sort_row(own, row, room);
+        if ((across += own->batch_rows) >= rows) {
+            across = 0;
+            sheet++;
+        }
+    }
+}
+
+static sy_status perform(sorting *own) {
+    const sy_sort_job *job = own->work.job;
+    sy_sched_loop(own->work.sched, sy_divide_up(own->batches, own->task_batches), own->lanes,
+                  run_task, own);
+    int64_t phases = atomic_load(&own->phases);
+    if (job->phases)
+        memcpy(job->phases, &phases, sizeof phases);
+    return atomic_load(&own->was_interrupted) ? sy_sort_fail_interrupted(job, phases) : SY_OK;
+}
+
+static sy_status prepare(sy_device *device, sy_sort_job *job, sy_sort_needs *needs) {
+    sorting own;
+    choose(&own, device->runtime, job);
+    needs->algorithm = method_names[own.method];
+    needs->scratch_bytes = own.lanes * own.lane_bytes +
+                           (own.width > 1 && own.method == QUICKSORT) * sy_quicksort_ledger_bytes;
+    return SY_OK;
+}
+
+static sy_status run(sy_device *device, void *stream, sy_sort_job *job) {
+    (void)stream;
+    sorting own;
+    choose(&own, device->runtime, job);
+    return perform(&own);
+}
+
+const char *sy_sort_briefly(const sy_runtime *runtime, sy_sort_job *job) {
+    alignas(SY_CACHE_LINE) char scratch[BRIEF_BYTES];
+    sorting own;
+    choose(&own, runtime, job);
+    job->scratch = scratch;
+    perform(&own);
+    job->scratch = NULL;
+    return method_names[own.method];
+}
+
+const sy_sort_implementation sy_sort_cpu = {prepare, run, 1};

@@ -1,0 +1,112 @@
+/* What the parts of the CPU's sort share. */
+#ifndef SY_OPS_SORT_CPU_CPU_H
+#define SY_OPS_SORT_CPU_CPU_H
+
+#include "ops/sort/sort.h"
+
+/* The first elements of a row. indices is NULL if there are none. */
+typedef struct sy_row {
+    const char *from;
+    char *to, *indices;
+} sy_row;
+
+/* Dense words, and beside them the places that they came from, of the same width, or NULL. */
+typedef struct sy_run {
+    char *words, *places;
+    int64_t count;
+} sy_run;
+
+/* A run in a quicksort, with bounds on its words, and how many more pivots may be chosen freely. */
+typedef struct sy_part {
+    sy_run run;
+    int64_t low, high;
+    int credit;
+} sy_part;
+
+typedef struct sy_sort_work sy_sort_work;
+
+/* The kernels for one instruction tier and width of word, with places or without. */
+typedef struct sy_sort_kernels {
+    int lanes, word_bytes;
+    /* Sorts up to lanes neighbouring rows. The buffer has room for length + 32 vectors of words,
+     * and as many of places. */
+    void (*sort_rows)(const sy_sort_work *work, sy_row row, int count, char *buffer);
+
+    /* Between a row's keys from first on and a run. encode says whether restore is needed, which
+     * gives the tied words of a whole row their own bits again, in their order. */
+    bool (*encode)(const sy_sort_work *work, sy_row row, int64_t first, sy_run run);
+    void (*restore)(const sy_sort_work *work, sy_row row, sy_run run);
+    void (*decode)(const sy_sort_work *work, sy_row row, int64_t first, sy_run run);
+
+    /* Moves the words up to the pivot to the front, and returns their number. */
+    int64_t (*partition)(sy_run run, int64_t pivot);
+    void (*quicksort)(const sy_sort_work *work, sy_part part);
+
+    /* Orders the pairs 0 and 1, 2 and 3, and so on, and says whether any swapped. */
+    bool (*phase)(sy_run run);
+    /* Whether each of the first count words is at most those at some distances, the greatest of
+     * which is SY_NEAR. If all are, none has many places to go. */
+    bool (*is_nearly_sorted)(const char *first, int64_t count);
+} sy_sort_kernels;
+
+#define SY_NEAR 23
+
+struct sy_sort_work {
+    const sy_sort_job *job;
+    sy_order order;
+    const sy_sort_kernels *kernels[2]; /* without places, and with */
+    sy_sched *sched;
+};
+
+static inline const sy_sort_kernels *sy_kernels_for(const sy_sort_work *work, sy_run run) {
+    return work->kernels[run.places != NULL];
+}
+
+static inline sy_run sy_run_cut(sy_run run, int word_bytes, int64_t begin, int64_t end) {
+    return (sy_run){run.words + begin * word_bytes,
+                    run.places ? run.places + begin * word_bytes : NULL, end - begin};
+}
+
+static inline sy_part sy_part_of(sy_run run, int word_bytes) {
+    int64_t high = INT64_MAX >> (64 - 8 * word_bytes);
+    return (sy_part){run, -high - 1, high, 2 * (64 - __builtin_clzll((uint64_t)run.count | 1))};
+}
+
+/* What is left to do in a part whose words are all equal: its places, as words of their own. */
+static inline sy_part sy_part_places(sy_part part, int word_bytes) {
+    return sy_part_of((sy_run){part.run.places, NULL, part.run.places ? part.run.count : 0},
+                      word_bytes);
+}
+
+/* The pivot stays below the upper bound, so both sides' bounds narrow. Once the credit is spent,
+ * it halves them, and so no input takes more levels than that and the bits of a word. */
+static inline int64_t sy_part_pivot(const sy_part *part, int64_t median) {
+    return sy_min(part->credit > 0 ? median : (part->low >> 1) + (part->high >> 1), part->high - 1);
+}
+
+static inline void sy_part_split(sy_part part, int word_bytes, int64_t pivot, int64_t middle,
+                                 sy_part sides[2]) {
+    sides[0] =
+        (sy_part){sy_run_cut(part.run, word_bytes, 0, middle), part.low, pivot, part.credit - 1};
+    sides[1] = (sy_part){sy_run_cut(part.run, word_bytes, middle, part.run.count), pivot + 1,
+                         part.high, part.credit - 1};
+}
+
+/* cpu.c: on the calling thread and its stack. It names the algorithm. */
+#define SY_BRIEF_KEYS 1024
+const char *sy_sort_briefly(const sy_runtime *runtime, sy_sort_job *job);
+
+/* The rest sort one row on width threads. */
+
+/* quicksort.c. On several threads it needs memory for a ledger. */
+extern const int64_t sy_quicksort_ledger_bytes;
+void sy_quicksort(const sy_sort_work *work, sy_run run, int width, void *memory);
+
+/* odd_even.c. The second gives the phases, and returns false if it was interrupted. */
+bool sy_is_nearly_sorted(const sy_sort_work *work, sy_run run, int width);
+bool sy_odd_even(const sy_sort_work *work, sy_run run, int width, int64_t *phases);
+
+/* counting.c, for bytes without indices. */
+void sy_counting_sort(const sy_sort_work *work, sy_row row, int width);
+
+#endif
