@@ -1,4 +1,5 @@
-/* Moving lanes within and between vectors. The includer defines LANES. */
+/* Moving lanes within and between vectors. The includer defines their LANES and their type,
+ * SHUFFLED. */
 #ifndef SY_BASE_SHUFFLE_H
 #define SY_BASE_SHUFFLE_H
 
@@ -18,33 +19,64 @@
 #define FOR_LANES(f, x) FOR_2(f, x, 0)
 #endif
 
-#define ZIPPED_LANE(i, first) ((first) + (i) / 2 + (i) % 2 * LANES)
+/* Where lane i comes from, in the first or the second of a pair's two results. */
+#define BLOCK_LANES (LANES * 16 / VECTOR_BYTES)
+#define ZIPPED_LANE(i, half) ((half)*LANES / 2 + (i) / 2 + (i) % 2 * LANES)
+#define ZIPPED_IN_BLOCK(i, half)                                                                   \
+    ((i) / BLOCK_LANES * BLOCK_LANES + ((half)*BLOCK_LANES + (i) % BLOCK_LANES) / 2 +              \
+     (i) % 2 * LANES)
+#define UNZIPPED_BLOCK(i, half) (((i) / BLOCK_LANES * 2 + (half)) * BLOCK_LANES + (i) % BLOCK_LANES)
 #define EVERY_NTH_LANE(i, n) ((i) * (n))
 #define PARTNER_LANE(i, bits) (((i) ^ (bits)) % LANES)
 
-/* Takes from a and b in turn, starting at a lane of each. */
-#define ZIP(a, b, first) __builtin_shufflevector(a, b, FOR_LANES(ZIPPED_LANE, first))
-#define EVENS(a, b) __builtin_shufflevector(a, b, FOR_LANES(EVERY_NTH_LANE, 2))
-#define PARTNERS(a, bits) __builtin_shufflevector(a, a, FOR_LANES(PARTNER_LANE, bits))
+#define SHUFFLE(a, b, lane_of, x) __builtin_shufflevector(a, b, FOR_LANES(lane_of, x))
+#define ZIP(a, b, half) SHUFFLE(a, b, ZIPPED_LANE, half)
+#define EVENS(a, b) SHUFFLE(a, b, EVERY_NTH_LANE, 2)
+#define PARTNERS(a, bits) SHUFFLE(a, a, PARTNER_LANE, bits)
 
 #define EACH_LANE(index)                                                                           \
     UNROLLED_FULLY                                                                                 \
     for (int(index) = 0; (index) < LANES; (index)++)
 
-/* Rewrites a power of two of vectors, 16 at most, so that reading them in turn goes down their
- * former columns. Each round of zips moves one bit of the row's number into the column's. */
-#define TRANSPOSE(rows, count)                                                                     \
-    UNROLLED                                                                                       \
-    for (int round = 0; round < __builtin_ctz((unsigned)(count)); round++) {                       \
-        __typeof__(*(rows)) zipped[16];                                                            \
-        UNROLLED                                                                                   \
-        for (int row = 0; row < (count) / 2; row++) {                                              \
-            zipped[2 * row] = ZIP((rows)[row], (rows)[row + (count) / 2], 0);                      \
-            zipped[2 * row + 1] = ZIP((rows)[row], (rows)[row + (count) / 2], LANES / 2);          \
-        }                                                                                          \
-        UNROLLED_FULLY                                                                             \
-        for (int row = 0; row < (count); row++)                                                    \
-            (rows)[row] = zipped[row];                                                             \
+SY_INLINE void zip_rounds(SHUFFLED *rows, int count, bool within_blocks) {
+    UNROLLED
+    for (int round = 0; round < __builtin_ctz((unsigned)count); round++) {
+        SHUFFLED made[16];
+        UNROLLED
+        for (int i = 0; i < count / 2; i++) {
+            SHUFFLED a = rows[i], b = rows[i + count / 2];
+            made[2 * i] = within_blocks ? SHUFFLE(a, b, ZIPPED_IN_BLOCK, 0) : ZIP(a, b, 0);
+            made[2 * i + 1] = within_blocks ? SHUFFLE(a, b, ZIPPED_IN_BLOCK, 1) : ZIP(a, b, 1);
+        }
+        UNROLLED_FULLY
+        for (int i = 0; i < count; i++)
+            rows[i] = made[i];
     }
+}
+
+/* Rewrites a power of two of vectors, 16 at most, so that reading them in turn goes down their
+ * former columns. Each round moves one bit of the row's number into the column's. */
+SY_INLINE void interleave(SHUFFLED *rows, int count) {
+    zip_rounds(rows, count, false);
+}
+
+/* The same for a square, by cheaper shuffles: within blocks of 16 bytes, and then of whole ones. */
+SY_INLINE void transpose(SHUFFLED square[LANES]) {
+    UNROLLED
+    for (int first = 0; first < LANES; first += BLOCK_LANES)
+        zip_rounds(square + first, BLOCK_LANES, true);
+    UNROLLED
+    for (int round = 0; round < __builtin_ctz(LANES / BLOCK_LANES); round++) {
+        SHUFFLED made[LANES];
+        UNROLLED
+        for (int i = 0; i < LANES / 2; i++) {
+            const SHUFFLED *pair = square + i + i / BLOCK_LANES * BLOCK_LANES;
+            made[i] = SHUFFLE(pair[0], pair[BLOCK_LANES], UNZIPPED_BLOCK, 0);
+            made[i + LANES / 2] = SHUFFLE(pair[0], pair[BLOCK_LANES], UNZIPPED_BLOCK, 1);
+        }
+        EACH_LANE (i)
+            square[i] = made[i];
+    }
+}
 
 #endif

@@ -19,10 +19,6 @@ SY_INLINE pixels pixels_at(const sy_conv_work *work, int array, int64_t image, i
                     (int)sy_min(channels_left - LANES, LANES)};
 }
 
-SY_INLINE void transpose(f32s square[LANES]) {
-    TRANSPOSE(square, LANES)
-}
-
 /* The same place in the next channels is fetched, since rows are too short for the hardware to.
  * Past the array that would cost a walk of the page tables each time. */
 static void load_across(const pixels *from, float *to, int64_t pitch) {

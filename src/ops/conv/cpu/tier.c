@@ -10,6 +10,9 @@
 #define MULTIPLY_ADD(a, b, c) (f32s) F32_MULTIPLY_ADD(a, b, c)
 #define STRIDES(array) (work->job->tensors[array].strides)
 
+#define SHUFFLED f32s
+#include "base/shuffle.h"
+
 SY_INLINE f32s larger(f32s a, f32s b) {
 #ifdef __x86_64__
     return X86(max_ps)(a, b);
@@ -23,7 +26,6 @@ typedef f32s sy_lanes;
 #define SY_PORTABLE SY_INLINE
 #define SY_MAD(constant, x, y) MULTIPLY_ADD(SPREAD(constant), x, y)
 #define SY_LARGER larger
-#include "base/shuffle.h"
 #include "ops/conv/winograd.h"
 
 #include "ops/conv/cpu/pixels.inc"

@@ -1,7 +1,6 @@
 /* Many rows at once, one to a lane, so that a comparator is a minimum and a maximum with no
- * shuffle. The rows are turned into columns in a buffer. Blocks of 16 are sorted in registers, and
- * bitonic merges join them, three or four stages to a pass through the cache. Short rows run
- * against memory, and long ones against the vector units. */
+ * shuffle. Blocks of 16 columns are sorted in registers, and bitonic merges join them, three or
+ * four stages to a pass through the cache. It runs against the one vector store of a cycle. */
 
 enum {
     BLOCK = SY_NETWORK_ITEMS,
@@ -78,121 +77,31 @@ static void merge(item *columns, int64_t count, bool begins) {
         merge(columns + at, sy_min(piece, count - at), false);
 }
 
-static void sort_columns(item *columns, int64_t count) {
+/* Lines that a later batch of rows will read and write. They are fetched a few to each block, which
+ * spreads them over the sort. The addresses may be past their arrays. */
+typedef struct ahead {
+    uintptr_t first[2];
+    int64_t pitches[2], steps[2]; /* from line to line, and from block to block */
+    int lines;
+} ahead;
+
+SY_INLINE void fetch_lines(ahead *next) {
+    SY_REPEAT (array, 2) {
+        uintptr_t line = next->first[array];
+        for (int i = 0; i < next->lines; i++, line += (uintptr_t)next->pitches[array])
+            __builtin_prefetch((const void *)line, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+        next->first[array] += (uintptr_t)next->steps[array];
+    }
+}
+
+static void sort_columns(item *columns, int64_t count, ahead *next) {
     if (count <= BLOCK) {
+        fetch_lines(next);
         sort_block(columns, count);
         return;
     }
     int64_t half = (int64_t)1 << (levels_of(count) - 1);
-    sort_columns(columns, half);
-    sort_columns(columns + half, count - half);
+    sort_columns(columns, half, next);
+    sort_columns(columns + half, count - half, next);
     merge(columns, count, true);
-}
-
-/* Some rows of one array. If neighbouring rows are closer than a row's own elements, a vector is
- * a column as it stands. */
-typedef struct sheet {
-    char *first;
-    spacing along, across;
-    int rows;
-    bool is_in_columns;
-} sheet;
-
-SY_INLINE sheet sheet_of(const sy_rows *rows, int array, const char *first, int count) {
-    const sy_lines *lines = &rows->arrays[array];
-    return (sheet){(char *)first,
-                   {rows->key_bytes, lines->step},
-                   {rows->key_bytes, lines->strides[0]},
-                   count,
-                   sy_abs(lines->strides[0]) < sy_abs(lines->step)};
-}
-
-/* Loads count columns from at on. With a constant width, the shuffles for the others fall away. */
-SY_INLINE void load_square(const sheet *from, int64_t at, int count, words square[LANES]) {
-    const char *first = from->first + at * from->along.stride;
-    if (from->rows == LANES && is_of_words(from->along)) {
-        EACH_LANE (i)
-            square[i] = load_words(first + i * from->across.stride, count);
-    } else {
-        words some[LANES] = {0};
-        for (int i = 0; i < from->rows; i++)
-            some[i] = load_keys(first + i * from->across.stride, from->along, count);
-        EACH_LANE (i)
-            square[i] = some[i];
-    }
-    TRANSPOSE(square, LANES)
-}
-
-static words load_columns(const sy_sort_work *work, sheet from, item *columns) {
-    const sy_order order = work->order;
-    const int64_t length = work->job->rows.length;
-    words lost = {0};
-    for (int64_t at = 0; from.is_in_columns && at < length; at++) {
-        words keys = load_keys(from.first + at * from.along.stride, from.across, from.rows);
-        columns[at] = ITEM(encode_keys(&order, keys, &lost), SPREAD((word)at));
-    }
-    for (int64_t at = 0; !from.is_in_columns && at < length; at += LANES) {
-        words square[LANES];
-        load_square(&from, at, (int)sy_min(length - at, LANES), square);
-        EACH_LANE (i)
-            columns[at + i] = ITEM(encode_keys(&order, square[i], &lost), SPREAD((word)(at + i)));
-    }
-    return lost;
-}
-
-static void store_columns(const sy_sort_work *work, sheet to, const item *columns) {
-    const sy_order order = work->order;
-    const int64_t length = work->job->rows.length;
-    for (int64_t at = 0; to.is_in_columns && at < length; at++)
-        store_keys(to.first + at * to.along.stride, to.across, to.rows,
-                   sy_key_of(&order, columns[at].key));
-    for (int64_t at = 0; !to.is_in_columns && at < length; at += LANES) {
-        char *first = to.first + at * to.along.stride;
-        int count = (int)sy_min(length - at, LANES);
-        words square[LANES], some[LANES];
-        EACH_LANE (i)
-            square[i] = sy_key_of(&order, columns[at + i].key);
-        TRANSPOSE(square, LANES)
-        if (to.rows == LANES && is_of_words(to.along)) {
-            EACH_LANE (i)
-                store_words(first + i * to.across.stride, count, square[i]);
-            continue;
-        }
-        EACH_LANE (i)
-            some[i] = square[i];
-        for (int i = 0; i < to.rows; i++)
-            store_keys(first + i * to.across.stride, to.along, count, some[i]);
-    }
-}
-
-static void store_places(int64_t length, sheet to, const item *columns) {
-    for (int64_t at = 0; to.is_in_columns && at < length; at++)
-        store_indices(to.first + at * to.along.stride, to.across.stride, to.rows,
-                      PLACES_OF(columns[at]));
-    for (int64_t at = 0; !to.is_in_columns && at < length; at += LANES) {
-        words square[LANES];
-        EACH_LANE (i)
-            square[i] = PLACES_OF(columns[at + i]);
-        TRANSPOSE(square, LANES)
-        for (int i = 0; i < to.rows; i++)
-            store_indices(to.first + at * to.along.stride + i * to.across.stride, to.along.stride,
-                          (int)sy_min(length - at, LANES), square[i]);
-    }
-}
-
-static void sort_rows(const sy_sort_work *work, sy_row row, int count, char *buffer) {
-    const sy_rows *rows = &work->job->rows;
-    item *columns = (item *)buffer;
-    words lost = load_columns(work, sheet_of(rows, SY_KEYS_IN, row.from, count), columns);
-    for (int64_t at = rows->length; at <= sy_round_up(rows->length, BLOCK); at++)
-        columns[at] = PADDING;
-    sort_columns(columns, rows->length);
-    if (is_any(lost))
-        for (int lane = 0; lane < count; lane++)
-            if (lost[lane])
-                restore_spaced(work, row.from + lane * rows->arrays[SY_KEYS_IN].strides[0],
-                               (word *)buffer + lane, sizeof(item) / sizeof(word));
-    store_columns(work, sheet_of(rows, SY_KEYS_OUT, row.to, count), columns);
-    if (WITH_PLACES)
-        store_places(rows->length, sheet_of(rows, SY_INDICES_OUT, row.indices, count), columns);
 }

@@ -45,7 +45,7 @@ typedef struct sorting {
 static bool suits_networks(const sorting *own) {
     const sy_rows *rows = &own->work.job->rows;
     const sy_lines *to = &rows->arrays[SY_KEYS_OUT];
-    int64_t longest = sy_abs(to->strides[0]) < sy_abs(to->step) ? 16384 : 1024;
+    int64_t longest = sy_abs(to->strides[0]) < sy_abs(to->step) ? 32768 : 4096;
     return rows->length <= longest && 2 * rows->extents[0] > own->kernels->lanes;
 }
 
@@ -136,13 +136,12 @@ static void sort_by_phases(sorting *own, sy_run run) {
 
 static void sort_row(sorting *own, sy_row row, char *room) {
     const sy_sort_work *work = &own->work;
-    const sy_order *order = &work->order;
     int64_t length = work->job->rows.length, chunks = sy_divide_up(length, KEYS_A_TASK);
     passage way = {
         own,
         row,
         {own->word_room ? room : row.to, row.indices ? room + own->word_room : NULL, length}};
-    bool are_words = !own->word_room && !row.indices && !order->fold && !order->flip;
+    bool are_words = !own->word_room && !row.indices && sy_keys_are_words(&work->order);
     if (!are_words || row.from != row.to)
         sy_sched_loop(work->sched, chunks, own->width, encode_chunk, &way);
     if (own->method == ODD_EVEN ||
@@ -169,21 +168,20 @@ static void run_task(void *arg, int64_t index, int lane) {
     const sy_sort_job *job = own->work.job;
     char *room = job->scratch ? job->scratch + lane * own->lane_bytes : NULL;
     int64_t rows = job->rows.extents[0], to_a_sheet = sy_divide_up(rows, own->batch_rows);
-    int64_t first = index * own->task_batches;
-    int64_t sheet = first / to_a_sheet, across = first % to_a_sheet * own->batch_rows;
-    for (int64_t left = sy_min(own->task_batches, own->batches - first);
-         left > 0 && !atomic_load_explicit(&own->was_interrupted, memory_order_relaxed); left--) {
-        sy_row row = row_at(job, sheet, across);
-        if (own->method == NETWORK)
-            own->kernels->sort_rows(&own->work, row, (int)sy_min(own->batch_rows, rows - across),
+    int64_t end = sy_min((index + 1) * own->task_batches, own->batches);
+    for (int64_t batch = index * own->task_batches, count = 1;
+         batch < end && !atomic_load_explicit(&own->was_interrupted, memory_order_relaxed);
+         batch += count) {
+        int64_t across = batch % to_a_sheet * own->batch_rows;
+        sy_row row = row_at(job, batch / to_a_sheet, across);
+        if (own->method == NETWORK) {
+            count = sy_min(end - batch, to_a_sheet - batch % to_a_sheet);
+            own->kernels->sort_rows(&own->work, row, sy_min(count * own->batch_rows, rows - across),
                                     room);
-        else if (own->method == COUNTING)
+        } else if (own->method == COUNTING) {
             sy_counting_sort(&own->work, row, own->width);
-        else
+        } else {
             sort_row(own, row, room);
-        if ((across += own->batch_rows) >= rows) {
-            across = 0;
-            sheet++;
         }
     }
 }

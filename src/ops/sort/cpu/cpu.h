@@ -28,9 +28,9 @@ typedef struct sy_sort_work sy_sort_work;
 /* The kernels for one instruction tier and width of word, with places or without. */
 typedef struct sy_sort_kernels {
     int lanes, word_bytes;
-    /* Sorts up to lanes neighbouring rows. The buffer has room for length + 32 vectors of words,
+    /* Sorts neighbouring rows by networks. The buffer has room for length + 32 vectors of words,
      * and as many of places. */
-    void (*sort_rows)(const sy_sort_work *work, sy_row row, int count, char *buffer);
+    void (*sort_rows)(const sy_sort_work *work, sy_row row, int64_t count, char *buffer);
 
     /* Between a row's keys from first on and a run. encode says whether restore is needed, which
      * gives the tied words of a whole row their own bits again, in their order. */
@@ -57,6 +57,10 @@ struct sy_sort_work {
     const sy_sort_kernels *kernels[2]; /* without places, and with */
     sy_sched *sched;
 };
+
+static inline bool sy_keys_are_words(const sy_order *order) {
+    return !(order->fold | order->flip);
+}
 
 static inline const sy_sort_kernels *sy_kernels_for(const sy_sort_work *work, sy_run run) {
     return work->kernels[run.places != NULL];

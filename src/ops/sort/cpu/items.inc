@@ -6,7 +6,6 @@
     UNROLLED_FULLY                                                                                 \
     for (int(index) = 0; (index) < (count); (index)++)
 
-#include "base/shuffle.h"
 #include "ops/sort/pairs.h"
 
 #if WORD_BITS == 32
@@ -21,6 +20,9 @@ typedef uint64_t uword;
 
 typedef VECTOR_OF(word) words;
 typedef VECTOR_OF(uword) uwords;
+
+#define SHUFFLED words
+#include "base/shuffle.h"
 
 #define GREATEST ((word)((uword)-1 >> 1))
 #define AT(address) (*(words *)(address))

@@ -74,7 +74,7 @@ SY_INLINE void store_indices(char *to, int64_t stride, int count, words places) 
     } else {
         store_words(to, (int)sy_min(2 * count, LANES), ZIP(places, SPREAD(0), 0));
         if (2 * count > LANES)
-            store_words(to + VECTOR_BYTES, 2 * count - LANES, ZIP(places, SPREAD(0), LANES / 2));
+            store_words(to + VECTOR_BYTES, 2 * count - LANES, ZIP(places, SPREAD(0), 1));
     }
 }
 

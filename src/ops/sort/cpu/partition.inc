@@ -3,11 +3,31 @@
  * there. Reading from the end that has less room keeps enough at both (Bramas, "A novel hybrid
  * quicksort algorithm vectorized using AVX-512 on Intel Skylake", 2017). */
 
+static int64_t partition_singly(sy_run run, word pivot) {
+    word *keys = (word *)run.words, *places = (word *)(WITH_PLACES ? run.places : run.words);
+    int64_t low = 0;
+    for (int64_t i = 0; i < run.count; i++) {
+        word key = keys[i], former = places[i];
+        keys[i] = keys[low];
+        places[i] = places[low];
+        keys[low] = key;
+        places[low] = former;
+        low += key <= pivot;
+    }
+    return low;
+}
+
+#if VECTOR_BYTES == 16
+/* With no shuffle that takes its pattern from a register, vectors would be slower. */
+static int64_t partition(sy_run run, int64_t limit) {
+    return partition_singly(run, (word)limit);
+}
+#else
 enum {
     AT_ONCE = VECTOR_BYTES == 64 && !WITH_PLACES ? 8 : 4 /* vectors to a choice of an end */
 };
 
-#if VECTOR_BYTES > 16 && LANES <= 8
+#if LANES <= 8
 /* For each set of high lanes out of 8, where each lane comes from, in 4 bits. */
 #define LOWS_BELOW(high, i) __builtin_popcount(~(high) & ((1U << (i)) - 1))
 #define GOAL(high, i)                                                                              \
@@ -27,24 +47,16 @@ static const uint32_t sources[256] = {SOURCES_32(0U),   SOURCES_32(32U),  SOURCE
 /* Puts the low lanes first, in their order. */
 SY_INLINE words arrange(words value, choice is_high) {
 #if LANES == 16
-    words highs = (words)_mm512_maskz_compress_epi32(is_high, (__m512i)value);
+    /* The form that zeroes the other lanes waits for its output register on AMD's cores. */
+    words highs = (words)_mm512_mask_compress_epi32((__m512i)value, is_high, (__m512i)value);
     return (words)_mm512_mask_compress_epi32((__m512i)PARTNERS(highs, 15), _knot_mask16(is_high),
                                              (__m512i)value);
 #elif VECTOR_BYTES == 64
     u64s lanes = (u64s)(sources[is_high] + (u32s){0}) >> (u64s)LANE_NUMBERS * 4;
     return (words)_mm512_permutexvar_epi64((__m512i)lanes, (__m512i)value);
-#elif VECTOR_BYTES == 32
+#else
     u32s lanes = sources[_mm256_movemask_ps((f32s)is_high)] >> (u32s){0, 4, 8, 12, 16, 20, 24, 28};
     return (words)_mm256_permutevar8x32_epi32((__m256i)value, (__m256i)lanes);
-#else
-    word lanes[LANES];
-    int64_t low = 0, high = LANES - 1;
-    EACH_LANE (i) {
-        lanes[low] = lanes[high] = value[i];
-        low += 1 + is_high[i];
-        high += is_high[i];
-    }
-    return AT(lanes);
 #endif
 }
 
@@ -62,11 +74,7 @@ SY_INLINE void place(sy_run run, marks *at, item value, choice is_high, int coun
     at->high -= highs;
 }
 
-SY_INLINE void place_next(sy_run run, marks *at, words pivot, int count) {
-    bool from_front = at->front - at->low <= AT_ONCE * LANES;
-    int64_t first = from_front ? at->front : at->back - count * LANES;
-    at->front += from_front ? count * LANES : 0;
-    at->back -= from_front ? 0 : count * LANES;
+SY_INLINE void place_from(sy_run run, marks *at, int64_t first, words pivot, int count) {
     item held[AT_ONCE];
     SY_REPEAT (i, count)
         held[i] = load_item(run, first + i * LANES);
@@ -74,24 +82,21 @@ SY_INLINE void place_next(sy_run run, marks *at, words pivot, int count) {
         place(run, at, held[i], is_above(held[i].key, pivot), LANES);
 }
 
-static int64_t partition_few(sy_run run, word pivot) {
-    word *keys = (word *)run.words, *places = (word *)(WITH_PLACES ? run.places : run.words);
-    int64_t low = 0;
-    for (int64_t i = 0; i < run.count; i++) {
-        word key = keys[i], former = places[i];
-        keys[i] = keys[low];
-        places[i] = places[low];
-        keys[low] = key;
-        places[low] = former;
-        low += key <= pivot;
+/* A branch, which mostly alternates, lets the loads start before the marks are known. */
+SY_INLINE void place_next(sy_run run, marks *at, words pivot, int count) {
+    if (at->front - at->low <= AT_ONCE * LANES) {
+        place_from(run, at, at->front, pivot, count);
+        at->front += count * LANES;
+    } else {
+        at->back -= count * LANES;
+        place_from(run, at, at->back, pivot, count);
     }
-    return low;
 }
 
 static int64_t partition(sy_run run, int64_t limit) {
     const int64_t aside = AT_ONCE * LANES;
     if (run.count < 2 * aside)
-        return partition_few(run, (word)limit);
+        return partition_singly(run, (word)limit);
     const words pivot = SPREAD((word)limit);
     item kept[2 * AT_ONCE];
     SY_REPEAT (i, AT_ONCE) {
@@ -111,3 +116,4 @@ static int64_t partition(sy_run run, int64_t limit) {
         place(run, &at, kept[i], is_above(kept[i].key, pivot), LANES);
     return at.low;
 }
+#endif

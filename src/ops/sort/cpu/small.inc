@@ -37,9 +37,9 @@ SY_INLINE void sort_in(sy_run run, int count) {
         keys[i] = held[i].key;
         places[i] = PLACES_OF(held[i]);
     }
-    TRANSPOSE(keys, count)
+    interleave(keys, count);
     if (WITH_PLACES)
-        TRANSPOSE(places, count)
+        interleave(places, count);
     SY_REPEAT (i, count)
         if (i < count / 2)
             store_item(run, i * LANES, ITEM(keys[i], places[i]));

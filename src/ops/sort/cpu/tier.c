@@ -4,9 +4,10 @@
 
 #include "ops/sort/cpu/items.inc"
 
+#include "ops/sort/cpu/columns.inc"
 #include "ops/sort/cpu/keys.inc"
 
-#include "ops/sort/cpu/columns.inc"
+#include "ops/sort/cpu/batches.inc"
 #include "ops/sort/cpu/partition.inc"
 #include "ops/sort/cpu/phases.inc"
 #include "ops/sort/cpu/small.inc"
