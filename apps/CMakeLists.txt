@@ -7,6 +7,10 @@ add_library(systole_picture STATIC picture/picture.c picture/text.c picture/file
 target_include_directories(systole_picture PUBLIC . PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(systole_picture PUBLIC systole_static PRIVATE PNG::PNG GIF::GIF m)
 
+add_library(systole_text STATIC text/text.c text/numbers.c)
+target_include_directories(systole_text PUBLIC . PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(systole_text PUBLIC systole_static)
+
 # The solver is linked with one of two teams: a process alone, or MPI's ranks.
 file(GLOB sources CONFIGURE_DEPENDS heat/*.c)
 list(FILTER sources EXCLUDE REGEX "/team_[a-z]+\\.c$")

@@ -32,7 +32,7 @@ typedef struct command {
     int (*run)(sy_runtime *runtime, const options *given);
 } command;
 
-extern const command devices_command, matmul_command, conv_command, heat3d_command;
+extern const command devices_command, matmul_command, conv_command, sort_command, heat3d_command;
 
 /* run.c: reads a command's options and runs it. The second passes on an exit status. */
 int run_command(const command *chosen, int argc, char **argv);
@@ -62,6 +62,7 @@ double seconds_now(void);
 double median_of(double *times, int count); /* sorts them */
 void progress_start(void);
 void progress_set(const char *activity, int64_t done, int64_t total);
+void progress_note(const char *format, ...) SY_PRINTF(1); /* a line that stays, terminal or not */
 void progress_stop(void);
 
 #endif

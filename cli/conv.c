@@ -180,7 +180,8 @@ static int run(sy_runtime *runtime, const options *given) {
         return bad_usage("conv needs two .npy files: the input and the filters");
     if (!own.output)
         return bad_usage("conv needs -o FILE for the output");
-    job work = {runtime, given, "conv", "convolving", submit, own.bias ? 4 : 3, 1};
+    int inputs = own.bias ? 3 : 2;
+    job work = {runtime, given, "conv", "convolving", submit, inputs + 1, inputs, 1};
     int status = perform(&work);
     job_free(&work);
     return status;

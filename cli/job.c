@@ -25,7 +25,7 @@ void job_wrap(job *work, int which, const char *name) {
         work->runtime,
         &(sy_array_desc){view->type, shape_of(view), view->strides, .name = name,
                          .data = view->data,
-                         .constant = which >= work->changing && which < work->count - 1});
+                         .constant = which >= work->changing && which < work->inputs});
 }
 
 static int time_repeats(job *work, sy_array *const *arrays, double *median) {
@@ -37,8 +37,8 @@ static int time_repeats(job *work, sy_array *const *arrays, double *median) {
     for (int i = 0; i < repeats && status == SY_OK; i++) {
         progress_set(work->activity, i, repeats);
         /* Rewriting resident inputs keeps their packed forms from being reused. */
-        for (int input = 0;
-             arrays == work->resident && input < (i ? work->changing : work->count - 1); input++)
+        for (int input = 0; arrays == work->resident && input < (i ? work->changing : work->inputs);
+             input++)
             sy_copy(work->queue, work->wraps[input], arrays[input]);
         status = sy_queue_wait(work->queue);
         double start = seconds_now();
@@ -71,7 +71,8 @@ static int time_resident(job *work) {
     for (int i = 0; i < work->count; i++)
         work->resident[i] =
             sy_array_create(work->runtime, work->views[i].type, shape_of(&work->views[i]));
-    sy_fill(work->queue, work->resident[work->count - 1], sy_int(0));
+    for (int i = work->inputs; i < work->count; i++)
+        sy_fill(work->queue, work->resident[i], sy_int(0));
     return time_repeats(work, work->resident, &work->resident_seconds);
 }
 

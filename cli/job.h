@@ -7,14 +7,14 @@
 #define JOB_MOST_ARRAYS 4
 
 /* Each array's memory is an owned array, which stays mapped. The operation sees only wraps of it,
- * so that the time is that from host memory to host memory. The output is the last. */
+ * so that the time is that from host memory to host memory. The outputs follow the inputs. */
 typedef struct job {
     sy_runtime *runtime;
     const options *given;
     const char *name, *activity;
     void (*submit)(const struct job *work, sy_queue *queue, sy_array *const *arrays);
-    int count;
-    int changing; /* so many inputs, from the first, are new in each repeat; the others are constant
+    int count, inputs;
+    int changing; /* so many inputs, from the first, are new in each repeat; the rest are constant
                    */
 
     sy_queue *queue;
@@ -32,7 +32,7 @@ int job_allocate(job *work, int which, sy_type type, sy_shape shape);
 /* Wraps a view. A failure shows when the wrap is used. */
 void job_wrap(job *work, int which, const char *name);
 
-/* The first leaves the result in the output. The second does what --json and --dot ask for. */
+/* The first leaves the result in the outputs. The second does what --json and --dot ask for. */
 int job_run(job *work);
 int job_study(job *work);
 

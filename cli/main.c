@@ -5,7 +5,7 @@
 #include <string.h>
 
 static const command *const commands[] = {&devices_command, &matmul_command, &conv_command,
-                                          &heat3d_command, NULL};
+                                          &sort_command,    &heat3d_command, NULL};
 
 static void print_overview(FILE *to) {
     fputs("usage: systole COMMAND [OPTIONS]\n\n", to);

@@ -174,7 +174,7 @@ static int run(sy_runtime *runtime, const options *given) {
     if (own.size < 0 && !own.output)
         return bad_usage("matmul needs -o FILE for the product");
 
-    job work = {runtime, given, "matmul", "multiplying", submit, 3, 2};
+    job work = {runtime, given, "matmul", "multiplying", submit, 3, 2, 2};
     int status = perform(&work);
     sy_array_destroy(own.result);
     job_free(&work);

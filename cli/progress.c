@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <pthread.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -71,6 +72,17 @@ void progress_set(const char *activity, int64_t done, int64_t total) {
     line.done = done;
     line.total = total;
     pthread_mutex_unlock(&line.lock);
+}
+
+void progress_note(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    pthread_mutex_lock(&line.lock);
+    fputs(line.is_on ? "\r\033[Ksystole: " : "systole: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    pthread_mutex_unlock(&line.lock);
+    va_end(arguments);
 }
 
 void progress_stop(void) {

@@ -6,6 +6,7 @@ The argument is the build folder. Jobs run on the device that SYSTOLE_DEVICE nam
 import json
 import os
 import pty
+import signal
 import subprocess
 import sys
 import tempfile
@@ -236,6 +237,85 @@ class Convolutions(Case):
             x = np.maximum(convolve(x, w.reshape(filters, channels, 3, 3), (1, 1)), 0)
         found = float(output.split("add up to ")[1].split(",")[0])
         self.assertAlmostEqual(found / x.sum(), 1, delta=1e-4)
+
+
+@unittest.skipIf("fake_cuda" in os.environ.get("LD_LIBRARY_PATH", ""), "it runs no such kernels")
+class Sorting(Case):
+    def sorted(self, keys, *options):
+        np.save(self.a, keys)
+        words = "sort", self.a, "-o", self.b, "--indices", self.c, "--json", *options
+        report = json.loads(self.succeeds(*words))
+        return np.load(self.b), np.load(self.c), report
+
+    def sorted_text(self, text, *options):
+        path = self.folder / "numbers.txt"
+        path.write_bytes(text.encode())
+        return self.succeeds("sort", path, *options).split()
+
+    def test_each_type_along_each_axis(self):
+        for kind in np.uint8, np.int32, np.uint32, np.int64, np.uint64, np.float32, np.float64:
+            keys = integers((5, 33, 7 * np.dtype(kind).itemsize), np.uint8).view(kind)
+            if keys.dtype.kind == "f":
+                keys[1:3] = RANDOM.choice([0.0, -0.0, np.nan, -np.nan, np.inf], keys[1:3].shape)
+            for axis in 0, 1, -1:
+                found, indices, report = self.sorted(np.asfortranarray(keys), "--axis", axis)
+                self.assert_same(indices, keys.argsort(axis, kind="stable"))
+                self.assertEqual(found.tobytes(), np.take_along_axis(keys, indices, axis).tobytes())
+                self.assertEqual((report["device"], report["length"]), (DEVICE, keys.shape[axis]))
+
+    def test_descending_is_stable_with_nan_last(self):
+        keys = RANDOM.choice([1.5, -2, 0, np.nan], 5000)
+        self.assert_same(self.sorted(keys, "--descending")[1], (-keys).argsort(kind="stable"))
+        self.assertEqual(self.sorted(np.zeros((0, 3)))[0].shape, (0, 3))
+
+    def test_odd_even_reports_its_phases(self):
+        for keys, phases in ([1, 2, 3, 4], 0), ([2, 1, 3, 4], 1), ([4, 3, 2, 1], 4):
+            found, _, report = self.sorted(keys, "--algorithm", "odd-even")
+            self.assertEqual((list(found), report["phases"]), ([1, 2, 3, 4], phases))
+
+    def test_a_long_odd_even_sort_advises_and_can_be_interrupted(self):
+        np.save(self.a, np.arange(1 << (25 if BACKEND == "cuda" else 22), 0, -1, dtype=np.int32))
+        words = [BUILD / "systole", "sort", self.a, "-o", self.b, "--algorithm", "odd-even"]
+        with subprocess.Popen([*words, "--threads=1"], stderr=subprocess.PIPE, text=True) as job:
+            advice = job.stderr.readline()
+            job.send_signal(signal.SIGINT)
+            self.assertIn("--algorithm auto", advice)
+            self.assertIn("interrupted", job.stderr.read())
+        self.assertEqual((job.returncode, self.b.exists()), (1, False))
+
+    def test_text_keeps_its_spellings(self):
+        text = '\ufeff# note\r\n1e3\r\n\r\n nan\r\n"0.50";\r\n-inf,\r\n+7'
+        self.assertEqual(self.sorted_text(text), ["-inf", "0.50", "+7", "1e3", "nan"])
+        for near in 2**63 - 2, 2**64 - 2:
+            self.assertEqual(self.sorted_text(f"{near + 1}\n{near}"), [str(near), str(near + 1)])
+        self.assertEqual(self.sorted_text(""), [])
+        order = self.folder / "order.txt"
+        self.sorted_text("5\n9\n7\n", "--descending", "-o", self.b, "--indices", order)
+        self.assertEqual((list(np.load(self.b)), order.read_text()), ([9, 7, 5], "1\n2\n0\n"))
+
+    def test_bad_input_is_named(self):
+        path = self.folder / "numbers.txt"
+        for text, cause in [
+            (b"1\n\ntwo\n", 'line 3, is "two", not a number'),
+            (b"1,5\n", "a decimal mark must be a point"),
+            (b"1 2\n", "line 1"),
+            (b"1e999\n", "beyond the range"),
+            ("1\n".encode("utf-16"), "UTF-16"),
+        ]:
+            path.write_bytes(text)
+            self.fails(1, cause, "sort", path, "-o", path)
+            self.assertEqual(path.read_bytes(), text)
+        np.save(self.a, np.zeros((2, 2)))
+        self.fails(1, "axis is 2, but", "sort", self.a, "-o", self.b, "--axis", 2)
+        self.fails(2, "needs -o", "sort", self.a)
+
+    def test_the_example_agrees_with_numpy(self):
+        before, after = (
+            np.array([[" .o#".index(shade) for shade in line] for line in picture.split("\n")])
+            for picture in self.succeeds(program="examples/median_filter").split("\n\n")[:2]
+        )
+        windows = np.lib.stride_tricks.sliding_window_view(np.pad(before, 2, "edge"), (5, 5))
+        np.testing.assert_array_equal(after, np.median(windows, (2, 3)))
 
 
 class Others(Case):

@@ -9,7 +9,7 @@ enum {
     /* Odd-even enqueues all that a row up to this length may need. For longer ones, the host asks
      * now and then whether they are done. */
     UNWATCHED_KEYS = 1 << 14,
-    WATCHED_EVERY = 1 << 13 /* phases, at most */
+    WATCHED_EVERY = 1 << 11 /* phases, at most */
 };
 
 typedef enum place {
