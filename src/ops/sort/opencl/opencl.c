@@ -12,26 +12,34 @@ static const struct {
                [SY_SORT_MERGE] = {"run_merge", sy_text_sort_merge},
                [SY_SORT_ODD_EVEN] = {"run_odd_even", sy_text_sort_odd_even}};
 
-/* The setting is twice the kernel, and one more for wide words. */
+/* A setting is these flags, and above them the kernel. */
+enum {
+    IS_WIDE = 1,
+    UNROLLS = 2, /* a CPU's compiler would take half a minute over that */
+    FLAGS = 4
+};
+
 static void define(FILE *source, uint64_t setting) {
-    const char *word = setting % 2 ? "long" : "int";
+    const char *word = setting & IS_WIDE ? "long" : "int";
     fprintf(source,
             "#define int64_t long\n#define SY_GLOBAL global\n#define SY_LOCAL local\n"
             "#define SY_PORTABLE static inline __attribute__((always_inline))\n"
             "#define SY_GROUP ((uint)get_group_id(0))\n#define SY_THREAD ((int)get_local_id(0))\n"
             "#define SY_BARRIER barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)\n"
             "#define SY_ATOMIC_MAX atomic_max\n"
-            "#define SY_REPEAT(i, count) _Pragma(\"unroll\") for (int i = 0; i < (count); i++)\n"
+            "#define SY_REPEAT(i, count) %s for (int i = 0; i < (count); i++)\n"
             "#define WORD_BITS %d\ntypedef %s word;\ntypedef u%s uword;\n#define FUNCTION %s\n"
             "%s%s%s%s%s%s",
-            setting % 2 ? 64 : 32, word, word, kernels[setting / 2].function, sy_text_sort_rows,
-            sy_text_sort_order, sy_text_sort_pairs, sy_text_sort_kernels, sy_text_sort_tile,
-            kernels[setting / 2].text);
+            setting & UNROLLS ? "_Pragma(\"unroll\")" : "", setting & IS_WIDE ? 64 : 32, word, word,
+            kernels[setting / FLAGS].function, sy_text_sort_rows, sy_text_sort_order,
+            sy_text_sort_pairs, sy_text_sort_kernels, sy_text_sort_tile,
+            kernels[setting / FLAGS].text);
 }
 
 static sy_status find(sy_device *device, sy_sort_kernel kernel, bool is_wide, sy_module **module) {
-    return sy_opencl_built_in(
-        device, &(sy_built_in){sy_text_sort, "sy_sort", define, 2 * kernel + is_wide}, module);
+    uint64_t setting = kernel * FLAGS | (is_wide ? IS_WIDE : 0) | (device->is_gpu ? UNROLLS : 0);
+    return sy_opencl_built_in(device, &(sy_built_in){sy_text_sort, "sy_sort", define, setting},
+                              module);
 }
 
 static sy_status load(sy_device *device, sy_sort_kernel kernel, bool is_wide) {
