@@ -24,6 +24,7 @@ add_compile_options("$<$<COMPILE_LANGUAGE:C>:${warnings}>")
 
 find_package(Threads REQUIRED)
 include(cmake/Embed.cmake)
+include(cmake/Tiers.cmake)
 include(cmake/Cuda.cmake)
 include(cmake/OpenCL.cmake)
 include(cmake/Mpi.cmake)

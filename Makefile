@@ -1,11 +1,11 @@
 # A front for CMake that also installs what it needs. INSTALL=no only lists what is missing.
 BUILD ?= build
-BENCH ?= matmul tasks launch heat conv sort
+BENCH ?= matmul tasks launch heat conv sort systolic
 INSTALL ?= yes
 JOBS ?= $(shell nproc)
 
 NEED = INSTALL=$(INSTALL) scripts/need.sh gcc libc6-dev cmake libxxhash-dev opencl-c-headers \
-	pkg-config libhdf5-dev libpng-dev libgif-dev
+	pkg-config libhdf5-dev libpng-dev libgif-dev libcsv-dev libinih-dev
 MPI = $(if $(shell command -v mpicc),,libopenmpi-dev openmpi-bin)
 COMPILE = cmake -S . -B $(BUILD) --log-level=NOTICE $(CMAKE_FLAGS) $(1) && cmake --build $(BUILD) -j $(JOBS)
 MAKEFLAGS += --no-print-directory
@@ -32,6 +32,7 @@ test:
 bench:
 	@$(NEED) $(MPI) g++ libclblast-dev ocl-icd-opencl-dev
 	@INSTALL=$(INSTALL) scripts/peers.sh $(BUILD)/peers
+	@$(if $(filter systolic,$(BENCH)),INSTALL=$(INSTALL) scripts/scalesim.sh $(BUILD)/scalesim)
 	@$(call COMPILE,-DSYSTOLE_TESTS=OFF -DSYSTOLE_BENCHMARKS=ON -DCMAKE_PREFIX_PATH=$(abspath $(BUILD))/peers) \
 		--target $(addprefix bench_,$(BENCH))
 	@for name in $(BENCH); do \

@@ -2,14 +2,24 @@ find_package(PkgConfig REQUIRED)
 pkg_search_module(HDF5 REQUIRED IMPORTED_TARGET hdf5-serial>=1.10.7 hdf5>=1.10.7)
 find_package(PNG REQUIRED)
 find_package(GIF 5.1 REQUIRED)
+pkg_search_module(INIH REQUIRED IMPORTED_TARGET inih)
+find_library(CSV_LIBRARY csv REQUIRED)
 
-add_library(systole_picture STATIC picture/picture.c picture/text.c picture/files.c)
-target_include_directories(systole_picture PUBLIC . PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(systole_picture PUBLIC systole_static PRIVATE PNG::PNG GIF::GIF m)
-
-add_library(systole_text STATIC text/text.c text/numbers.c)
+add_library(systole_text STATIC text/matrix.c text/numbers.c text/table.c text/text.c text/values.c)
 target_include_directories(systole_text PUBLIC . PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(systole_text PUBLIC systole_static)
+target_link_libraries(systole_text PUBLIC systole_static PRIVATE ${CSV_LIBRARY} m)
+
+add_library(systole_picture STATIC picture/picture.c picture/text.c picture/files.c picture/plot.c)
+target_include_directories(systole_picture PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(systole_picture PUBLIC systole_text PRIVATE PNG::PNG GIF::GIF m)
+
+file(GLOB sources CONFIGURE_DEPENDS systolic/*.c)
+list(FILTER sources EXCLUDE REGEX "/clock\\.c$")
+set(objects "")
+systole_tiers(systolic_ systolic/clock.c -I${CMAKE_CURRENT_SOURCE_DIR})
+add_library(systole_systolic STATIC ${sources} ${objects})
+systole_embed(systole_systolic systolic_player systolic/player.html)
+target_link_libraries(systole_systolic PUBLIC systole_picture PRIVATE systole_internals PkgConfig::INIH m)
 
 # The solver is linked with one of two teams: a process alone, or MPI's ranks.
 file(GLOB sources CONFIGURE_DEPENDS heat/*.c)

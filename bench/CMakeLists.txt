@@ -110,3 +110,8 @@ target_include_directories(bench_sort SYSTEM PRIVATE ${HWY_INCLUDE_DIR})
 target_link_libraries(bench_sort PRIVATE bench_harness ${HWY_CONTRIB_LIBRARY} ${HWY_LIBRARY} ${gomp})
 target_link_directories(bench_sort PRIVATE ${peer_libraries})
 set_source_files_properties(peers/bubble.c peers/vqsort.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fopenmp;${BENCH_NATIVE_FLAGS}")
+
+add_executable(bench_systolic systolic.c)
+add_dependencies(bench_systolic systole_cli)
+target_compile_definitions(bench_systolic PRIVATE BENCH_BUILD="${PROJECT_BINARY_DIR}")
+target_link_libraries(bench_systolic PRIVATE bench_harness)

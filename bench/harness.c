@@ -6,6 +6,7 @@
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -133,10 +134,15 @@ void bench_compare(const char *name, const char *device, int threads,
             best = bench_median(times[i], ROUNDS);
             peer = contestants[i].name;
         }
+    bench_record(name, device, threads, peer, seconds, best);
+}
+
+void bench_record(const char *name, const char *device, int threads, const char *peer,
+                  double seconds, double peer_seconds) {
     printf("%-34s %-8s %7d  %-10s %12.3f %12.3f %7.2f\n", name, device, threads, peer,
-           seconds * 1e6, best * 1e6, best / seconds);
-    fprintf(csv, "%s,%s,%d,%s,%.6g,%.6g,%.4g\n", name, device, threads, peer, seconds, best,
-            best / seconds);
+           seconds * 1e6, peer_seconds * 1e6, peer_seconds / seconds);
+    fprintf(csv, "%s,%s,%d,%s,%.6g,%.6g,%.4g\n", name, device, threads, peer, seconds, peer_seconds,
+            peer_seconds / seconds);
 }
 
 child child_start(const char *const *words) {
@@ -159,6 +165,8 @@ bool child_end(child *process) {
     fclose(process->input);
     fclose(process->output);
     int status = -1;
-    waitpid(process->id, &status, 0);
+    struct rusage usage = {0};
+    wait4(process->id, &status, 0, &usage);
+    process->peak_kib = usage.ru_maxrss;
     return status == 0;
 }

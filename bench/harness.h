@@ -27,6 +27,10 @@ bool bench_wants(const char *name, const char *device);
 void bench_compare(const char *name, const char *device, int threads,
                    const contestant *contestants);
 
+/* For a peer too slow to run more than once. */
+void bench_record(const char *name, const char *device, int threads, const char *peer,
+                  double seconds, double peer_seconds);
+
 /* The median time of one call, over about budget seconds. */
 double bench_time(void (*run)(void *arg), void *arg, double budget);
 double bench_now(void);
@@ -39,6 +43,7 @@ int bench_cuda_devices(sy_runtime *runtime);
 typedef struct child {
     int id;
     FILE *input, *output;
+    long peak_kib; /* of memory, once it has ended */
 } child;
 
 child child_start(const char *const *words);

@@ -12,9 +12,10 @@ function(systole_program target name team)
     set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endfunction()
 
-systole_program(systole_cli systole alone main.c conv.c devices.c job.c matmul.c sort.c)
+systole_program(systole_cli systole alone main.c conv.c devices.c job.c matmul.c sort.c systolic.c
+                systolic_network.c systolic_watch.c)
 target_compile_definitions(systole_cli PRIVATE SYSTOLE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(systole_cli PRIVATE systole_problem systole_text)
+target_link_libraries(systole_cli PRIVATE systole_problem systole_systolic)
 systole_program(heat3d heat3d alone heat3d_main.c)
 if(SYSTOLE_WITH_MPI)
     systole_program(heat3d_mpi heat3d_mpi mpi heat3d_main.c)

@@ -25,6 +25,7 @@ typedef struct command {
      * with NULL.
      */
     const char *const *algorithms;
+    bool is_host_only; /* whether that job has no graph, and no device but the CPU */
     /* Its own options, which end with zeros; read_option returns 0 or an exit status. */
     const char *short_options;
     const struct option *long_options;
@@ -32,7 +33,8 @@ typedef struct command {
     int (*run)(sy_runtime *runtime, const options *given);
 } command;
 
-extern const command devices_command, matmul_command, conv_command, sort_command, heat3d_command;
+extern const command devices_command, matmul_command, conv_command, sort_command, heat3d_command,
+    systolic_command;
 
 /* run.c: reads a command's options and runs it. The second passes on an exit status. */
 int run_command(const command *chosen, int argc, char **argv);
@@ -47,6 +49,9 @@ int read_number(const char *option, const char *text, int64_t least, int64_t mos
  * form or there are too many. */
 int parse_reals(const char *text, int most, double *numbers);
 
+/* By its ending. The path may be NULL. */
+bool is_npy_path(const char *path);
+
 /* report.c: the first three print to standard error, and return the exit status. Of several ranks,
  * only the first prints anything. */
 int bad_usage(const char *format, ...) SY_PRINTF(1);
@@ -56,6 +61,10 @@ int call_failed(void);
 /* The library's last message, without the name of the call. */
 const char *reason_of_failure(void);
 void print_json_string(const char *text);
+
+/* Prints the members that all jobs' objects begin with. */
+void begin_json(sy_runtime *runtime, const char *device, const char *algorithm, double seconds,
+                double resident_seconds);
 
 /* progress.c: once a command has run for a second, a terminal shows what it is doing. */
 double seconds_now(void);

@@ -90,11 +90,7 @@ int job_study(job *work) {
 }
 
 void job_begin_json(const job *work) {
-    printf("{\"device\": \"%s\", \"algorithm\": \"%s\", \"seconds\": %.9g, \"resident_seconds\": "
-           "%.9g, "
-           "\"threads\": %d",
-           work->device, work->algorithm, work->seconds, work->resident_seconds,
-           sy_runtime_threads(work->runtime));
+    begin_json(work->runtime, work->device, work->algorithm, work->seconds, work->resident_seconds);
 }
 
 void job_free(job *work) {

@@ -36,7 +36,6 @@ void job_wrap(job *work, int which, const char *name);
 int job_run(job *work);
 int job_study(job *work);
 
-/* Prints the members that all jobs' objects begin with. */
 void job_begin_json(const job *work);
 
 void job_free(job *work);

@@ -4,8 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
-static const command *const commands[] = {&devices_command, &matmul_command, &conv_command,
-                                          &sort_command,    &heat3d_command, NULL};
+static const command *const commands[] = {
+    &devices_command, &matmul_command,   &conv_command, &sort_command,
+    &heat3d_command,  &systolic_command, NULL};
 
 static void print_overview(FILE *to) {
     fputs("usage: systole COMMAND [OPTIONS]\n\n", to);

@@ -31,11 +31,11 @@ static const struct option all_options[] = {{"threads", required_argument, NULL,
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
 
-static const char job_help[] =
+static const char device_help[] =
     "  --device D      auto (the default), cpu, cuda, cuda:N, opencl or opencl:N\n"
-    "  --dot FILE      draw the job's graph, for Graphviz\n"
-    "  --trace FILE    write a timeline, for Perfetto\n"
-    "  --repeat N      run it N times, and give the median time\n";
+    "  --dot FILE      draw the job's graph, for Graphviz\n";
+static const char job_help[] = "  --trace FILE    write a timeline, for Perfetto\n"
+                               "  --repeat N      run it N times, and give the median time\n";
 static const char all_help[] = "  --threads N     threads to use; by default, all CPUs\n"
                                "  --json          print one JSON object\n";
 
@@ -64,6 +64,11 @@ int parse_reals(const char *text, int most, double *numbers) {
     return 0;
 }
 
+bool is_npy_path(const char *path) {
+    const char *ending = path ? strrchr(path, '.') : NULL;
+    return ending && strcasecmp(ending, ".npy") == 0;
+}
+
 static int read_count(const char *option, int most, int *count) {
     int64_t number = 0;
     int status = read_number(option, optarg, 1, most, &number);
@@ -75,6 +80,10 @@ static int read_option(const command *chosen, int code, const char *word, option
     switch (code) {
     case DEVICE:
         given->device = optarg;
+        if (chosen->is_host_only && strcasecmp(optarg, "cpu") != 0 &&
+            strcasecmp(optarg, "auto") != 0)
+            return bad_usage("--device is \"%s\", but %s runs only on the CPU", optarg,
+                             chosen->name);
         return 0;
     case ALGORITHM:
         given->algorithm = optarg;
@@ -84,7 +93,7 @@ static int read_option(const command *chosen, int code, const char *word, option
         return bad_usage("--algorithm is \"%s\", which %s does not have", optarg, chosen->name);
     case DOT:
         given->dot = optarg;
-        return 0;
+        return chosen->is_host_only ? bad_usage("%s has no graph to draw", chosen->name) : 0;
     case TRACE:
         given->trace = optarg;
         return 0;
@@ -97,7 +106,9 @@ static int read_option(const command *chosen, int code, const char *word, option
         return 0;
     case 'h':
         if (team_rank() == 0)
-            printf("%s%s%s", chosen->help, chosen->algorithms ? job_help : "", all_help);
+            printf("%s%s%s%s", chosen->help,
+                   chosen->algorithms && !chosen->is_host_only ? device_help : "",
+                   chosen->algorithms ? job_help : "", all_help);
         return HELP_WAS_GIVEN;
     case ':':
         return bad_usage("%s needs a value", word);

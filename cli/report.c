@@ -48,3 +48,10 @@ void print_json_string(const char *text) {
         printf(*at < ' ' || *at == '"' || *at == '\\' ? "\\u%04x" : "%c", *at);
     putchar('"');
 }
+
+void begin_json(sy_runtime *runtime, const char *device, const char *algorithm, double seconds,
+                double resident_seconds) {
+    printf("{\"device\": \"%s\", \"algorithm\": \"%s\", \"seconds\": %.9g, "
+           "\"resident_seconds\": %.9g, \"threads\": %d",
+           device, algorithm, seconds, resident_seconds, sy_runtime_threads(runtime));
+}

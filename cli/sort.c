@@ -38,11 +38,6 @@ static int read_option(int code, const char *value) {
     return 0;
 }
 
-static bool is_npy(const char *path) {
-    const char *ending = path ? strrchr(path, '.') : NULL;
-    return ending && strcasecmp(ending, ".npy") == 0;
-}
-
 static int load(job *work, const char *path) {
     sy_view *keys = &work->views[KEYS];
     if (own.is_text) {
@@ -106,7 +101,7 @@ static int run_interruptibly(job *work) {
 }
 
 static sy_status save(const job *work, int which, const char *path) {
-    if (!own.is_text || is_npy(path))
+    if (!own.is_text || is_npy_path(path))
         return sy_npy_save(work->wraps[which], path);
     return number_list_write(path, which == SORTED ? &own.list : NULL, work->views[INDICES].data,
                              own.list.count);
@@ -155,7 +150,7 @@ static int perform(job *work) {
 static int run(sy_runtime *runtime, const options *given) {
     if (given->operand_count != 1)
         return bad_usage("sort needs one file: a .npy file, or text with a number to a line");
-    own.is_text = !is_npy(given->operands[0]);
+    own.is_text = !is_npy_path(given->operands[0]);
     if (!own.output && (!own.is_text || given->json))
         return bad_usage("sort needs -o FILE for the output");
     if (own.output && own.indices && strcmp(own.output, own.indices) == 0)

@@ -69,6 +69,9 @@ endif()
 systole_add_runs(cli "cpu;${gpus};${opencl}" ${NUMPY_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/test_cli.py ${PROJECT_BINARY_DIR})
 systole_test(decimal cpu)
 target_link_libraries(test_decimal PRIVATE systole_heat)
+systole_test(systolic baseline avx2 avx512)
+target_link_libraries(test_systolic PRIVATE systole_systolic)
+systole_add_runs(systolic_cli cpu ${NUMPY_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/test_systolic.py ${PROJECT_BINARY_DIR})
 
 # Open MPI is told to allow root and more ranks than cores, and to bind none. Its threads and leaks are
 # not for the sanitizers to judge.

@@ -21,10 +21,7 @@ static char *bare_cell(char *line) {
     size_t length = strlen(line = text_trim(line));
     while (length > 0 && strchr(",; \t", line[length - 1]))
         line[--length] = '\0';
-    if (length < 2 || line[0] != '"' || line[length - 1] != '"')
-        return line;
-    line[length - 1] = '\0';
-    return text_trim(line + 1);
+    return text_unquote(line);
 }
 
 /* Whether all of a text is a number that the type holds. */

@@ -5,6 +5,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <iconv.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -45,6 +46,23 @@ static void tidy(char *text, size_t count) {
     *to = '\0';
 }
 
+/* Converting UTF-8 to itself, in place, stops at the first byte that is none. */
+static sy_status check_encoding(const char *path, char *text) {
+    iconv_t same = iconv_open("UTF-8", "UTF-8");
+    char *from = text, *to = text;
+    size_t left = strlen(text), room = left;
+    if ((intptr_t)same == -1)
+        return sy_fail_memory();
+    iconv(same, &from, &left, &to, &room);
+    iconv_close(same);
+    int64_t line = 1;
+    for (const char *at = text; left > 0 && at < from; at++)
+        line += *at == '\n';
+    return left ? sy_fail(SY_FILE_ERROR,
+                          "%s, line %" PRId64 ", is not UTF-8; save it again as that", path, line)
+                : SY_OK;
+}
+
 sy_status text_read(const char *path, size_t most_bytes, char **text) {
     FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
     if (!file)
@@ -53,8 +71,12 @@ sy_status text_read(const char *path, size_t most_bytes, char **text) {
     sy_status status = read_all(file, path, most_bytes, &bytes);
     if (file != stdin)
         fclose(file);
+    if (status == SY_OK) {
+        tidy(bytes.items, bytes.count);
+        status = check_encoding(path, bytes.items);
+    }
     if (status == SY_OK)
-        tidy(*text = bytes.items, bytes.count);
+        *text = bytes.items;
     else
         free(bytes.items);
     return status;
@@ -76,4 +98,12 @@ char *text_trim(char *text) {
             end = ++at;
     *end = '\0';
     return text;
+}
+
+char *text_unquote(char *text) {
+    size_t length = strlen(text = text_trim(text));
+    if (length < 2 || text[0] != '"' || text[length - 1] != '"')
+        return text;
+    text[length - 1] = '\0';
+    return text_trim(text + 1);
 }

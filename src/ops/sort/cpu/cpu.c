@@ -4,7 +4,7 @@
 #include <string.h>
 
 #define VARIANTS(X, tier) X(tier, 32, 0), X(tier, 32, 1), X(tier, 64, 0), X(tier, 64, 1)
-#define NAME(tier, bits, places) sy_sort_##tier##_##bits##_##places##_kernels
+#define NAME(tier, bits, places) sy_sort_##bits##_##places##_##tier##_kernels
 #define ADDRESS(tier, bits, places) &NAME(tier, bits, places)
 #define TABLE(tier) ((const sy_sort_kernels *const[]){VARIANTS(ADDRESS, tier)})
 
