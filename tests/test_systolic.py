@@ -146,7 +146,7 @@ class Networks(Case):
             LAYERS.replace(",", "  "),
             "\n".join(",".join(f'"{cell}"' for cell in reversed(row)) for row in rows),
             "\n".join(",".join([str(i or ""), *row]) for i, row in enumerate(rows)),
-            clean.replace("20", "20.0"),
+            clean.replace("20", "20.0").replace("16", "1.6E+01"),
         ]:
             self.assertEqual(self.layers(text), expected, text)
 
@@ -173,6 +173,7 @@ class Networks(Case):
             ("x,8,8,1,1,1,024,12,1", 'Num Filter is "024"'),
             ("x,a,b,c,d,e,f,g", 'IFMAP Height is "a"'),
             ("x;8;8;1;1;20;12;1", "it looks like a layer"),
+            ("Total,24,20,4,3,25,32,3", '"Total" may be no layer'),
             ("x,2,8,3,1,20,12,1", "the filter's height is 3"),
             (f"x,8,8,1,1,{2**31},{2**31},1", "its multiply-accumulates overflow"),
             (f"DP,8,8,1,1,{2**40},1,1", "a network has at most"),

@@ -24,7 +24,7 @@ static lines lines_at(const fold *own, int64_t step, int64_t count) {
     return (lines){sy_max(step - own->run->map.time + 1, 0), sy_min(step + 1, count)};
 }
 
-static void count_accesses(const fold *own, int operand, int64_t count) {
+SY_INLINE void count_accesses(const fold *own, int operand, int64_t count) {
     systolic_accesses *sram = &own->activity->sram[operand];
     if (count <= 0)
         return;
@@ -33,34 +33,35 @@ static void count_accesses(const fold *own, int operand, int64_t count) {
     sram->count += count;
 }
 
-static void feed_side(const fold *own, int64_t step) {
-    const systolic_matrix *from = &own->run->side;
-    const int64_t *rows = from->rows + own->first_row;
+SY_INLINE void feed_side(const fold *own, int64_t step) {
+    const systolic_matrix from = own->run->side;
+    const int64_t *rows = from.rows + own->first_row;
     lines fed = lines_at(own, step, own->rows);
+    const int64_t pitch = own->grid.pitch;
     double *latches = own->grid.side - 1;
     if (fed.first > 0 && fed.first <= own->rows)
-        latches[(fed.first - 1) * own->grid.pitch] = 0;
+        latches[(fed.first - 1) * pitch] = 0;
     for (int64_t r = fed.first; r < fed.end; r++)
-        latches[r * own->grid.pitch] = from->data[rows[r] + from->columns[step - r]];
+        latches[r * pitch] = from.data[rows[r] + from.columns[step - r]];
     count_accesses(own, own->run->map.side, fed.end - fed.first);
     own->activity->macs += sy_max(fed.end - fed.first, 0) * own->columns;
 }
 
-static void feed_top(const fold *own, int64_t step) {
-    const systolic_matrix *from = &own->run->top;
-    const int64_t *columns = from->columns + own->first_column;
+SY_INLINE void feed_top(const fold *own, int64_t step) {
+    const systolic_matrix from = own->run->top;
+    const int64_t *columns = from.columns + own->first_column;
     lines fed = lines_at(own, step, own->columns);
     double *latches = own->grid.top - own->grid.pitch;
     if (fed.first > 0 && fed.first <= own->columns)
         latches[fed.first - 1] = 0;
     for (int64_t c = fed.first; c < fed.end; c++)
-        latches[c] = from->data[from->rows[step - c] + columns[c]];
+        latches[c] = from.data[from.rows[step - c] + columns[c]];
     count_accesses(own, own->run->map.top, fed.end - fed.first);
 }
 
 /* The stationary operand goes in bottom row first, and each cycle moves all rows down by one. */
-static void load_top(const fold *own, int64_t step) {
-    const systolic_matrix *from = &own->run->top;
+SY_INLINE void load_top(const fold *own, int64_t step) {
+    const systolic_matrix from = own->run->top;
     int64_t row = own->run->design->rows - 1 - step;
     if (row >= own->rows)
         return;
@@ -68,33 +69,34 @@ static void load_top(const fold *own, int64_t step) {
             (size_t)((own->rows - 1 - row) * own->grid.pitch) * sizeof(double));
     for (int64_t c = 0; c < own->columns; c++)
         own->grid.top[c] =
-            from->data[from->rows[own->first_row + row] + from->columns[own->first_column + c]];
+            from.data[from.rows[own->first_row + row] + from.columns[own->first_column + c]];
     count_accesses(own, own->run->map.top, own->columns);
 }
 
-static void write_out(const fold *own, int64_t row, int64_t column, double sum) {
+/* A held sum leaves in the cycle of its last term, and a moving one when it reaches the bottom.
+ * Each column's is a row of the output before its left neighbour's. */
+SY_INLINE void collect(const fold *own, int64_t step) {
     const systolic_run *run = own->run;
-    column += own->first_column;
-    double value = run->out.data[run->out.rows[row] + run->out.columns[column]] += sum;
-    bool is_turned = run->map.side == FILTER;
-    if (run->film)
-        run->film->writes[run->film->write_count++] =
-            (systolic_write){is_turned ? column : row, is_turned ? row : column, value};
-}
-
-/* A held sum leaves in the cycle of its last term, and a moving one when it reaches the bottom. */
-static void collect(const fold *own, int64_t step) {
-    const int64_t bottom = own->run->design->rows - 1, last = step - own->run->map.time + 1;
+    const systolic_matrix out = run->out;
+    const int64_t bottom = run->design->rows - 1, last = step - run->map.time + 1;
     lines done = own->holds_sums
                      ? (lines){sy_max(last - own->rows + 1, 0), sy_min(last + 1, own->columns)}
                      : lines_at(own, step - bottom, own->columns);
+    const int64_t row = own->holds_sums ? own->first_row + last : step - bottom;
+    const int64_t first = (own->holds_sums ? last : bottom) * own->grid.pitch;
+    const int64_t stride = own->holds_sums ? 1 - own->grid.pitch : 1;
+    const int64_t *columns = out.columns + own->first_column;
+    const double *sums = own->grid.sum;
     for (int64_t c = done.first; c < done.end; c++)
-        if (own->holds_sums)
-            write_out(own, own->first_row + last - c, c,
-                      own->grid.sum[(last - c) * own->grid.pitch + c]);
-        else
-            write_out(own, step - bottom - c, c, own->grid.sum[bottom * own->grid.pitch + c]);
+        out.data[out.rows[row - c] + columns[c]] += sums[first + c * stride];
     count_accesses(own, OFMAP, done.end - done.first);
+
+    for (int64_t c = done.first; run->film && c < done.end; c++) {
+        int64_t place[2] = {row - c, own->first_column + c};
+        bool is_turned = run->map.side == FILTER;
+        run->film->writes[run->film->write_count++] = (systolic_write){
+            place[is_turned], place[!is_turned], out.data[out.rows[row - c] + columns[c]]};
+    }
 }
 
 /* step is negative while the stationary operand is loaded. */

@@ -161,7 +161,8 @@ static sy_status write_summary(FILE *file, void *arg) {
     const systolic_design *design = &results->config->design;
     fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<title>Layers</title>\n"
           "<style>:root{color-scheme:light dark}body{font:15px system-ui,sans-serif;margin:1.5rem}"
-          "td,th{padding:.1rem .7rem;text-align:right}:is(td,th):first-child{text-align:left}"
+          "td,th{white-space:nowrap;padding:.1rem "
+          ".7rem;text-align:right}:is(td,th):first-child{text-align:left}"
           "</style>\n<h1>",
           file);
     text_write_markup(file, results->config->run_name);

@@ -10,6 +10,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 enum {
     MOST_LAYERS = 1 << 20,
@@ -137,7 +138,7 @@ static sy_status read_field(const layout *own, const table_row *row, field which
         return sy_fail(SY_FILE_ERROR, "%s is missing", fields[which].name);
     if (!text_to_count(cell, value))
         return sy_fail(SY_FILE_ERROR,
-                       "%s is \"%.40s\", not a whole number from 1 to 2^63 - 1 in plain digits",
+                       "%s is \"%.40s\", not a whole number from 1 to 2^63 - 1 with no separators",
                        fields[which].name, cell);
     return SY_OK;
 }
@@ -166,6 +167,8 @@ static sy_status add_layers(reading *own, const table_row *row) {
     systolic_layer layer;
     SY_TRY(read_shape(&own->layout, row, &shape));
     const char *name = table_cell(row, own->layout.columns[NAME]);
+    if (own->layers.count > 1 && (strcasecmp(name, "total") == 0 || strcasecmp(name, "sum") == 0))
+        return sy_fail(SY_FILE_ERROR, "\"%s\" may be no layer; delete the row, or rename it", name);
     bool is_depthwise = own->layout.kind == CONVOLUTIONS && strstr(name, "DP");
     int64_t count = is_depthwise ? shape.channels : 1;
     shape.channels /= count;

@@ -26,7 +26,7 @@ text_number text_of_real(double value);
 /* Whether it is an integer in the range where a double holds them all. */
 bool text_is_whole(double value);
 
-/* Reads a positive integer, perhaps with zeros after a point. "1.000" is refused, and so is "024",
+/* Reads a positive integer, perhaps as 24.0 or 2.4e1. "1.000" is refused, and so is "024",
  * since either may be part of a number whose thousands were set apart. */
 bool text_to_count(const char *text, int64_t *count);
 

@@ -26,7 +26,10 @@ bool text_to_count(const char *text, int64_t *count) {
     *count = strtoll(text, &end, 10);
     if (text[0] == '0' && strlen(text) == 3)
         return false;
-    if (*end == '.' && strlen(end) != 4)
+    if (end != text && strpbrk(end, "eE")) {
+        double value = strtod(text, &end);
+        *count = text_is_whole(value) ? (int64_t)value : 0;
+    } else if (*end == '.' && strlen(end) != 4)
         end += 1 + strspn(end + 1, "0");
     return !errno && !*end && *count > 0;
 }
