@@ -211,6 +211,23 @@ TEST(awkward_and_large_layers) {
     }
 }
 
+/* With AVX-512, these transform their filters as they multiply. */
+TEST(few_tiles_of_many_channels) {
+    for (int trial = 0; trial < (on_gpu || IS_SLOW ? 2 : 12); trial++) {
+        int groups = 1 + trial % 2, channels = trial ? (int)random_in(150, 200) : 512;
+        layer own = layer_of(SY_SHAPE(1, groups * channels, random_in(3, 8), random_in(3, 8)),
+                             SY_SHAPE(groups * random_in(150, 170), 3, 3),
+                             (sy_conv_options){{1, 1},
+                                               .groups = groups,
+                                               .relu = one_in(2),
+                                               .workspace_bytes = trial % 3 == 2 ? 250000 : 0});
+        own.has_bias = one_in(2);
+        if (trial % 4 == 1)
+            own.w.values[random_in(0, own.w.count - 1)] = NAN;
+        check(&own, "winograd");
+    }
+}
+
 TEST(depthwise_3x3_of_any_size) {
     for (int trial = 0; trial < 40; trial++) {
         int groups = (int)random_in(2, 20);
@@ -353,7 +370,8 @@ TEST(empty_batches_channels_and_images) {
 
 RUN_CASES(CASE(any_window_stride_dilation_and_groups),
           CASE(winograd_of_any_size_within_any_workspace), CASE(awkward_and_large_layers),
-          CASE(depthwise_3x3_of_any_size), CASE(the_error_stays_below_3e_6_up_to_512_channels),
+          CASE(few_tiles_of_many_channels), CASE(depthwise_3x3_of_any_size),
+          CASE(the_error_stays_below_3e_6_up_to_512_channels),
           CASE(outliers_and_nans_stay_in_their_own_windows),
           CASE(the_bits_do_not_depend_on_the_threads),
           CASE(filters_are_transformed_again_only_once_they_have_changed),

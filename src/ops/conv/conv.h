@@ -33,6 +33,7 @@ typedef struct sy_conv_scheme {
     bool is_winograd, is_plain, has_phases;
     bool channels_are_dense[2]; /* in the input, and in the output */
     bool goes_by_planes;        /* whether the CPU's vectors run along the rows */
+    bool has_few_tiles;         /* whether the CPU transforms the filters as it multiplies */
     int kernel, threads;
     int64_t block, split; /* tiles or pixels at a time; and parts that their channels go in */
 } sy_conv_scheme;

@@ -78,8 +78,10 @@ static void add_step(const planner *state, const char *name, sy_conv_phase first
 static sy_status add_filter_step(planner *state, const sy_conv_needs *needs) {
     const sy_layer *layer = &state->job.layer;
     const sy_conv_scheme *scheme = &state->job.scheme;
-    sy_step *step = sy_plan_step(
-        state->plan, scheme->is_winograd ? "filter transform" : "pack filters", run, NULL, 0);
+    sy_step *step = sy_plan_step(state->plan,
+                                 scheme->is_winograd && !scheme->has_few_tiles ? "filter transform"
+                                                                               : "pack filters",
+                                 run, NULL, 0);
     errand *own = (errand *)step->arguments; /* whose padding stays zero */
     own->layer = (sy_layer){0,
                             layer->groups,
@@ -88,6 +90,7 @@ static sy_status add_filter_step(planner *state, const sy_conv_needs *needs) {
                             .window = {layer->window[0], layer->window[1]},
                             .dilation = {layer->dilation[0], layer->dilation[1]}};
     own->scheme.is_winograd = scheme->is_winograd;
+    own->scheme.has_few_tiles = scheme->has_few_tiles;
     if (needs->form_follows_input)
         memcpy(own->input_strides, state->job.tensors[SY_INPUT].strides + 1,
                sizeof own->input_strides);

@@ -11,15 +11,27 @@
 #define SY_AA (SY_A * SY_A)
 #define SY_BB (SY_B * SY_B)
 
-/* G g: the filter's polynomial at each point, over that point's Lagrange denominator. */
-SY_PORTABLE void sy_transform_filter(const sy_lanes g[3], sy_lanes u[6]) {
+/* Each point's Lagrange denominator. */
+#define SY_DENOMINATOR(point)                                                                      \
+    ((point) == 0  ? SY_AA * SY_BB                                                                 \
+     : (point) < 3 ? 2 * SY_AA * (SY_AA - SY_BB)                                                   \
+     : (point) < 5 ? 2 * SY_BB * (SY_BB - SY_AA)                                                   \
+                   : 1)
+
+/* The filter's polynomial at each point, perhaps over that point's denominator. */
+SY_PORTABLE void sy_evaluate_filter(const sy_lanes g[3], int divides, sy_lanes u[6]) {
     sy_lanes even_a = SY_MAD(SY_AA, g[2], g[0]), even_b = SY_MAD(SY_BB, g[2], g[0]);
-    u[0] = g[0] / (SY_AA * SY_BB);
-    u[1] = SY_MAD(SY_A, g[1], even_a) / (2 * SY_AA * (SY_AA - SY_BB));
-    u[2] = SY_MAD(-SY_A, g[1], even_a) / (2 * SY_AA * (SY_AA - SY_BB));
-    u[3] = SY_MAD(SY_B, g[1], even_b) / (2 * SY_BB * (SY_BB - SY_AA));
-    u[4] = SY_MAD(-SY_B, g[1], even_b) / (2 * SY_BB * (SY_BB - SY_AA));
+    u[0] = g[0] / (divides ? SY_DENOMINATOR(0) : 1);
+    u[1] = SY_MAD(SY_A, g[1], even_a) / (divides ? SY_DENOMINATOR(1) : 1);
+    u[2] = SY_MAD(-SY_A, g[1], even_a) / (divides ? SY_DENOMINATOR(2) : 1);
+    u[3] = SY_MAD(SY_B, g[1], even_b) / (divides ? SY_DENOMINATOR(3) : 1);
+    u[4] = SY_MAD(-SY_B, g[1], even_b) / (divides ? SY_DENOMINATOR(4) : 1);
     u[5] = g[2];
+}
+
+/* G g. */
+SY_PORTABLE void sy_transform_filter(const sy_lanes g[3], sy_lanes u[6]) {
+    sy_evaluate_filter(g, 1, u);
 }
 
 /* B^T d, whose rows are the Lagrange numerators. */

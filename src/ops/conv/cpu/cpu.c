@@ -1,4 +1,5 @@
-/* The convolution's schedules on the CPU. None of their choices changes the result's bits.
+/* The convolution's schedules on the CPU. No choice that depends on the threads or on the
+ * workspace changes the result's bits.
  *
  * Where the transformed filters fit in a core's cache, or nearly, each job takes a few tiles
  * through all of Winograd's phases. Otherwise the phases run in turn on a larger block, so that
@@ -129,10 +130,14 @@ static sy_status arrange(sy_device *device, int64_t budget, sy_conv_job *job,
                         layer->groups * layer->filters;
     scheme->threads = (int)fmin(1 + operations / OPERATIONS_A_THREAD, device->units);
     bool is_depthwise = layer->channels == 1 && layer->filters == 1 && !scheme->is_winograd;
+    scheme->has_few_tiles = scheme->is_winograd && sy_layer_tiles(layer) <= SY_FEW_TILES &&
+                            kernels_for(device)->lanes == SY_WIDEST_LANES &&
+                            transformed_bytes(layer) > FUSED_FILTER_BYTES;
+    bool is_transformed = scheme->is_winograd && !scheme->has_few_tiles;
     if (!is_depthwise)
         needs->bytes[SY_FORM] =
             (int64_t)sizeof(float) * layer->groups * sy_round_up(layer->filters, columns) *
-            (scheme->is_winograd ? (int64_t)SY_POINTS * layer->channels : sy_layer_depth(layer));
+            (is_transformed ? (int64_t)SY_POINTS * layer->channels : sy_layer_depth(layer));
     if (scheme->is_winograd) {
         arrange_winograd(budget, columns, job, needs);
         return SY_OK;
@@ -208,6 +213,17 @@ static void multiply(void *arg, int64_t index, int lane) {
                      in_block(work, SY_PRODUCTS, group, first) +
                          point * sy_point_pitch(layer->filters) + panel * work->product->columns,
                      sy_tile_pitch(layer->filters));
+}
+
+/* Its places are vectors of filters. */
+static void multiply_few(void *arg, int64_t index, int lane) {
+    (void)lane;
+    const sy_conv_work *work = &((const loop *)arg)->work;
+    sy_conv_share share = share_of(arg, index);
+    int64_t first = work->job->first_tile;
+    work->kernels->multiply_few(work, share.group, share.places,
+                                in_block(work, SY_TILES, share.group, first),
+                                in_block(work, SY_PRODUCTS, share.group, first));
 }
 
 static void transform_output(void *arg, int64_t index, int lane) {
@@ -288,6 +304,10 @@ static sy_status run(sy_device *device, void *stream, sy_conv_phase phase, const
     } else if (phase == SY_TRANSFORM_INPUT) {
         body = transform_input;
         own.place_part = sy_divide_up(job->tiles, jobs);
+    } else if (phase == SY_MULTIPLY && scheme->has_few_tiles) {
+        body = multiply_few;
+        int64_t vectors = sy_divide_up(layer->filters, own.work.kernels->lanes);
+        own = (loop){own.work, {0, vectors}, sy_clamp(vectors / threads, 1, 4), panels};
     } else if (phase == SY_MULTIPLY) {
         body = multiply;
         own = (loop){own.work, {0, SY_POINTS}, 1, 1};

@@ -7,6 +7,7 @@
 #include "ops/matmul/cpu/driver.h"
 
 #define SY_WIDEST_LANES 16
+#define SY_FEW_TILES 4
 
 typedef struct sy_stretch {
     int64_t begin, end;
@@ -91,6 +92,9 @@ typedef struct sy_conv_kernels {
     void (*transform_input)(const sy_conv_work *work, const sy_conv_share *share, float *tiles);
     void (*transform_output)(const sy_conv_work *work, const sy_conv_share *share,
                              const float *tiles, const float *products, int64_t product_channels);
+    /* All the products of some vectors of filters, from those of the group's first tile. */
+    void (*multiply_few)(const sy_conv_work *work, int group, sy_stretch vectors,
+                         const float *tiles, float *products);
     /* These two are by whether the scheme goes by planes. */
     void (*direct[2])(const sy_conv_work *work, const sy_conv_share *share, float *scratch);
     /* Some of one image's rows, for the channels from first. */

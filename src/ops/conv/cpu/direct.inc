@@ -142,7 +142,7 @@ static void lay_out_pixels(const sy_conv_work *work, const sy_conv_share *share,
 }
 
 static void store_sums(const sy_conv_work *work, const sy_conv_share *share, int64_t panel,
-                       const float *sums) {
+                       const float *sums, int64_t pitch) {
     const sy_layer *layer = work->layer;
     int64_t columns = work->product->columns, first = panel * columns;
     int64_t end = sy_min(first + columns, layer->filters);
@@ -153,11 +153,35 @@ static void store_sums(const sy_conv_work *work, const sy_conv_share *share, int
             finish how = finish_for(work, filter, end - k);
             store_pixels(
                 pixels_at(work, SY_OUTPUT, own.image, filter, own.row, own.columns, end - k), &how,
-                sums + k - first, columns);
+                sums + k - first, pitch);
         }
         pixel += own.columns.end - own.columns.begin;
-        sums += (own.columns.end - own.columns.begin) * columns;
+        sums += (own.columns.end - own.columns.begin) * pitch;
     }
+}
+
+/* Whether all of an array's pixels are rows of one matrix, with their channels dense. */
+SY_INLINE bool is_matrix(const sy_conv_work *work, int array) {
+    return STRIDES(array)[1] == 1 && has_rows_in_line(work, array) &&
+           STRIDES(array)[0] == work->layer->out[0] * STRIDES(array)[2];
+}
+
+/* Whole vectors of sums go straight to an output that is a matrix. */
+static void multiply_windows(const sy_conv_work *work, const sy_conv_share *share, int64_t panel,
+                             const float *windows, int64_t window_pitch, float *sums) {
+    const sy_layer *layer = work->layer;
+    int64_t pitch = work->product->columns, first = panel * pitch;
+    bool is_in_place =
+        is_matrix(work, SY_OUTPUT) && sy_min(layer->filters - first, pitch) % LANES == 0;
+    if (is_in_place) {
+        pitch = STRIDES(SY_OUTPUT)[3];
+        sums = work->arrays[SY_OUTPUT] + share->places.begin * pitch +
+               (int64_t)share->group * layer->filters + first;
+    }
+    sy_conv_multiply(work, share->group, panel, 0, windows, window_pitch,
+                     share->places.end - share->places.begin, sums, pitch);
+    if (!is_in_place || layer->has_bias || layer->relu)
+        store_sums(work, share, panel, sums, pitch);
 }
 
 static void direct(const sy_conv_work *work, const sy_conv_share *share, float *scratch) {
@@ -167,8 +191,7 @@ static void direct(const sy_conv_work *work, const sy_conv_share *share, float *
     bool is_pointwise = sy_layer_is_pointwise(layer);
     const float *windows = scratch;
     const int64_t *strides = STRIDES(SY_INPUT);
-    if (is_pointwise && strides[1] == 1 && has_rows_in_line(work, SY_INPUT) &&
-        strides[0] == layer->out[0] * strides[2] && layer->channels > 0) {
+    if (is_pointwise && is_matrix(work, SY_INPUT) && layer->channels > 0) {
         windows = work->arrays[SY_INPUT] + share->places.begin * strides[3] +
                   (int64_t)share->group * layer->channels;
         places.window_pitch = strides[3];
@@ -183,9 +206,8 @@ static void direct(const sy_conv_work *work, const sy_conv_share *share, float *
     for (int64_t panel = share->panels.begin; panel < share->panels.end; panel++)
         for (int64_t done = 0; done < count; done += most) {
             int64_t first = share->places.begin + done, rows = sy_min(most, count - done);
-            sy_conv_multiply(work, share->group, panel, 0, windows + done * places.window_pitch,
-                             places.window_pitch, rows, scratch + places.sums, columns);
-            store_sums(work, &(sy_conv_share){share->group, {first, first + rows}}, panel,
-                       scratch + places.sums);
+            multiply_windows(work, &(sy_conv_share){share->group, {first, first + rows}}, panel,
+                             windows + done * places.window_pitch, places.window_pitch,
+                             scratch + places.sums);
         }
 }

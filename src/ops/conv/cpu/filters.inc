@@ -34,14 +34,15 @@ static void prepare_filters(const sy_conv_work *work, int group, int64_t panel,
     int64_t first = panel * columns, end = sy_min(first + columns, layer->filters);
     for (int64_t c = channels.begin; c < channels.end; c++)
         for (int64_t k = first; k < end; k += LANES) {
-            float *to = sy_panel_at(work, group, panel, 0) + c * columns + k - first;
-            int64_t filter = (int64_t)group * layer->filters + k;
+            int64_t filter = (int64_t)group * layer->filters + k, at = c * columns + k - first;
             f32s taps[9];
-            if (!work->job->scheme.is_winograd) {
-                load_taps(work, filter, end - k, c, to, pitch);
-                continue;
+            if (work->job->scheme.has_few_tiles) {
+                load_taps(work, filter, end - k, c, taps_at(work, group, k / LANES, c), LANES);
+            } else if (work->job->scheme.is_winograd) {
+                load_taps(work, filter, end - k, c, (float *)taps, LANES);
+                transform_filter(taps, sy_panel_at(work, group, panel, 0) + at, pitch);
+            } else {
+                load_taps(work, filter, end - k, c, sy_panel_at(work, group, panel, 0) + at, pitch);
             }
-            load_taps(work, filter, end - k, c, (float *)taps, LANES);
-            transform_filter(taps, to, pitch);
         }
 }

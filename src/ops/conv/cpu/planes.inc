@@ -1,25 +1,21 @@
 /* Layers that do too little for each pixel to repay turning planes into vectors of channels. Here
  * vectors run along the rows of an input and an output that are both dense that way. */
 
-/* Copies every stride-th float, and may write up to a vector past the end. */
-SY_INLINE void copy_spaced(float *to, const float *from, int64_t count, int64_t stride) {
-    if (stride == 1) {
-        copy_floats(to, from, count);
-        return;
+/* Every stride-th float, up to a vector of them. With no stride, zeros. */
+SY_INLINE f32s load_spaced(const float *from, int count, int64_t stride) {
+    if (stride == 1)
+        return (f32s)load_part((const char *)from, part_of(count));
+    if (stride == 2) {
+        int span = 2 * count - 1;
+        return EVENS((f32s)load_part((const char *)from, part_of((int)sy_min(span, LANES))),
+                     span > LANES
+                         ? (f32s)load_part((const char *)(from + LANES), part_of(span - LANES))
+                         : (f32s){0});
     }
-    if (stride > 2) {
-        for (int64_t i = 0; i < count; i++)
-            to[i] = from[i * stride];
-        return;
-    }
-    int64_t left = 2 * count - 1;
-    for (; left > 2 * LANES; left -= 2 * LANES, from += 2 * LANES, to += LANES)
-        AT(to) = EVENS(AT(from), AT(from + LANES));
-    if (left > LANES)
-        AT(to) = EVENS(AT(from),
-                       (f32s)load_part((const char *)(from + LANES), part_of((int)left - LANES)));
-    else
-        AT(to) = EVENS((f32s)load_part((const char *)from, part_of((int)left)), (f32s){0});
+    f32s made = {0};
+    for (int i = 0; stride && i < count; i++)
+        made[i] = from[i * stride];
+    return made;
 }
 
 /* Of some outputs, those whose column at an offset is in the input. */
@@ -31,22 +27,45 @@ SY_INLINE sy_stretch outputs_inside(const sy_layer *layer, sy_stretch outputs, i
                         sy_clamp(room > 0 ? sy_divide_up(room, stride) : 0, begin, outputs.end)};
 }
 
-/* Lays out one row of the panel for each channel: what a tap sees from a segment's pixels. */
-SY_INLINE void lay_out_tap(const sy_conv_work *work, int group, const segment *own, int64_t row,
-                           int64_t offset, sy_stretch inside, float *to, int64_t pitch) {
-    const sy_layer *layer = work->layer;
-    const int64_t *strides = STRIDES(SY_INPUT), stride = layer->stride[1];
-    int64_t before = inside.begin - own->columns.begin, count = inside.end - inside.begin;
-    if (row < 0 || row >= layer->size[0])
-        count = 0;
-    int64_t after = own->columns.end - inside.begin - count;
-    int64_t at = own->image * strides[0] + (int64_t)group * layer->channels * strides[1] +
-                 row * strides[2] + inside.begin * stride + offset;
-    for (int c = 0; c < layer->channels; c++, to += pitch, at += strides[1]) {
-        clear_floats(to, before);
-        if (count > 0)
-            copy_spaced(to + before, work->arrays[SY_INPUT] + at, count, stride);
-        clear_floats(to + before + count, after);
+/* One vector of the panel for each row and channel of the window: what some pixels see through a
+ * column of it. They see the input from x on, or with no stride, the padding. */
+SY_INLINE void lay_out_vector(const sy_conv_work *work, int group, const segment *own, int64_t x,
+                              int count, int64_t stride, float *to, int64_t pitch) {
+    const sy_layer layer = *work->layer;
+    const int64_t *strides = STRIDES(SY_INPUT), plane = strides[1], down = strides[2];
+    const float *input = work->arrays[SY_INPUT];
+    int64_t first = own->image * strides[0] + (int64_t)group * layer.channels * plane + x;
+    int64_t row = own->row * layer.stride[0] - layer.padding[0];
+    for (int r = 0; r < layer.window[0]; r++, row += layer.dilation[0]) {
+        float *next = to + (int64_t)r * layer.window[1] * layer.channels * pitch;
+        if (stride == 0 || row < 0 || row >= layer.size[0])
+            for (int c = 0; c < layer.channels; c++)
+                AT(next + c * pitch) = (f32s){0};
+        else
+            for (int c = 0; c < layer.channels; c++)
+                AT(next + c * pitch) =
+                    load_spaced(input + first + row * down + c * plane, count, stride);
+    }
+}
+
+/* A vector may spill past its pixels, so they go from left to right. */
+static void lay_out_column(const sy_conv_work *work, int group, const segment *own, int64_t offset,
+                           sy_stretch inside, float *to, int64_t pitch) {
+    const int64_t stride = work->layer->stride[1];
+    for (int64_t q = own->columns.begin, count = 0; q < own->columns.end; q += count, to += count) {
+        int64_t end = q < inside.begin ? inside.begin
+                      : q < inside.end ? inside.end
+                                       : own->columns.end;
+        int64_t x = q * stride + offset;
+        count = sy_min(end - q, LANES);
+        if (q < inside.begin || q >= inside.end)
+            lay_out_vector(work, group, own, 0, 0, 0, to, pitch);
+        else if (stride == 1)
+            lay_out_vector(work, group, own, x, (int)count, 1, to, pitch);
+        else if (stride == 2)
+            lay_out_vector(work, group, own, x, (int)count, 2, to, pitch);
+        else
+            lay_out_vector(work, group, own, x, (int)count, stride, to, pitch);
     }
 }
 
@@ -59,15 +78,9 @@ static void lay_out_panel(const sy_conv_work *work, int group, sy_stretch places
                                    : segment_from(layer, pixel, places.end);
         for (int64_t s = 0; s < layer->window[1]; s++) {
             int64_t offset = s * layer->dilation[1] - layer->padding[1];
-            sy_stretch inside =
-                is_pointwise ? own.columns : outputs_inside(layer, own.columns, offset);
-            for (int64_t r = 0; r < layer->window[0]; r++)
-                lay_out_tap(work, group, &own,
-                            own.row * layer->stride[0] - layer->padding[0] + r * layer->dilation[0],
-                            offset, inside,
-                            panel + (r * layer->window[1] + s) * layer->channels * pitch + pixel -
-                                places.begin,
-                            pitch);
+            lay_out_column(work, group, &own, offset,
+                           is_pointwise ? own.columns : outputs_inside(layer, own.columns, offset),
+                           panel + s * layer->channels * pitch + pixel - places.begin, pitch);
         }
         pixel += own.columns.end - own.columns.begin;
     }

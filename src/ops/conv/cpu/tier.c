@@ -30,6 +30,7 @@ typedef f32s sy_lanes;
 
 #include "ops/conv/cpu/pixels.inc"
 
+#include "ops/conv/cpu/few_tiles.inc"
 #include "ops/conv/cpu/filters.inc"
 
 #include "ops/conv/cpu/depthwise.inc"
@@ -41,5 +42,6 @@ const sy_conv_kernels TIER_KERNELS = {LANES,
                                       prepare_filters,
                                       transform_input,
                                       transform_output,
+                                      multiply_few,
                                       {direct, direct_by_planes},
                                       {depthwise, depthwise_by_planes}};
