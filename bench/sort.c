@@ -43,15 +43,18 @@ static bool is(const task *given, const char *way) {
     return strstr(given->way, way);
 }
 
+static int64_t key_at(const char *order, int64_t i) {
+    return strcmp(order, "random") == 0     ? mrand48()
+           : strcmp(order, "sorted") == 0   ? i
+           : strcmp(order, "reversed") == 0 ? -i
+           : strcmp(order, "few") == 0      ? lrand48() % 8
+                                            : i + lrand48() % 9;
+}
+
 static void make_keys(const task *given, char *keys) {
     for (int64_t row = 0, at = 0; row < given->rows; row++)
         for (int64_t i = 0; i < given->length; i++, at++) {
-            int64_t any = mrand48();
-            int64_t key = strcmp(given->keys, "sorted") == 0     ? i
-                          : strcmp(given->keys, "reversed") == 0 ? -i
-                          : strcmp(given->keys, "few") == 0      ? any & 7
-                          : strcmp(given->keys, "near") == 0     ? i + lrand48() % 9
-                                                                 : any;
+            int64_t key = key_at(given->keys, i);
             if (given->type == SY_I32)
                 ((int32_t *)keys)[at] = (int32_t)key;
             else if (given->type == SY_F32)

@@ -37,7 +37,7 @@ static int copy_out(sy_array *array, text_matrix *made) {
     const int64_t last = view.rank - 1;
     made->rows = last ? view.shape[0] : 1;
     made->columns = view.shape[last];
-    if (!(made->values = malloc((size_t)(made->rows * made->columns) * sizeof(double))))
+    if (!(made->values = calloc((size_t)(made->rows * made->columns), sizeof(double))))
         return job_failed("the host is out of memory");
     for (int64_t i = 0; i < made->rows; i++)
         for (int64_t j = 0; j < made->columns; j++)

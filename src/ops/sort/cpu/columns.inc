@@ -4,7 +4,9 @@
 
 enum {
     BLOCK = SY_NETWORK_ITEMS,
-    SPAN_STAGES = 3 /* more items so far apart would not fit in one set of the cache */
+    SPAN_STAGES = VECTOR_BYTES == 64 && !WITH_PLACES ? 4 : 3, /* as the registers allow */
+    /* Columns a page apart share a set of the cache, which has room for only 8 of them. */
+    PAGE_LEVELS = 6
 };
 
 SY_INLINE void sort_held(item *columns, int count) {
@@ -67,6 +69,7 @@ static void merge(item *columns, int64_t count, bool begins) {
         return;
     }
     int levels = levels_of(count), stages = (int)sy_min(levels - SY_NETWORK_LEVELS, SPAN_STAGES);
+    stages -= stages > 3 && levels - stages >= PAGE_LEVELS;
     int64_t piece = (int64_t)1 << (levels - stages);
     SY_REPEAT (i, SPAN_STAGES)
         if (stages == i + 1 && begins)

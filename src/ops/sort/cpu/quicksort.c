@@ -36,7 +36,9 @@ static int64_t sample_median(const ledger *own, sy_run run) {
         int32_t narrow[SAMPLES];
         int64_t wide[SAMPLES];
     } samples;
-    for (int64_t i = 0, gap = run.count / SAMPLES; i < SAMPLES; i++)
+    const int64_t gap = run.count / SAMPLES;
+    SY_ASSUME(gap > 0);
+    for (int64_t i = 0; i < SAMPLES; i++)
         memcpy((char *)&samples + i * own->word_bytes,
                run.words + (i * gap + i * i * 40503 % gap) * own->word_bytes,
                (size_t)own->word_bytes);
