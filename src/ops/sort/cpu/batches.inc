@@ -117,19 +117,22 @@ SY_INLINE void store_places(const batching *own, char *first, int rows) {
 }
 
 /* For a batch at the address 0. Dense rows are fetched in the order of memory, and columns each in
- * its place. */
+ * its place. Each block has a turn at each level from its own on. */
 SY_INLINE ahead ahead_of(const batching *own) {
-    const int64_t size = own->from.along.size;
-    ahead made = {.lines =
-                      (int)sy_divide_up(sy_min(own->length, BLOCK) * LANES * size, SY_CACHE_LINE)};
+    ahead made = {
+        .left = own->from.is_in_columns
+                    ? own->length
+                    : sy_divide_up(own->length * LANES * own->from.along.size, SY_CACHE_LINE)};
+    int64_t turns = sy_divide_up(own->length, BLOCK) *
+                    (levels_of(sy_max(own->length, BLOCK)) - SY_NETWORK_LEVELS + 1);
+    made.at_once = sy_divide_up(made.left, turns);
     SY_REPEAT (array, 2) {
         const sheet *lines = array ? &own->to : &own->from;
         int64_t batch = LANES * lines->across.stride;
-        made.first[array] = (uintptr_t)(lines->is_in_columns          ? 2 * batch
-                                        : sy_abs(batch) > AHEAD_BYTES ? batch
-                                                                      : AHEAD_BYTES);
+        made.next[array] = (uintptr_t)(lines->is_in_columns          ? 2 * batch
+                                       : sy_abs(batch) > AHEAD_BYTES ? batch
+                                                                     : AHEAD_BYTES);
         made.pitches[array] = lines->is_in_columns ? lines->along.stride : SY_CACHE_LINE;
-        made.steps[array] = (lines->is_in_columns ? BLOCK : made.lines) * made.pitches[array];
     }
     return made;
 }
@@ -151,10 +154,10 @@ static void sort_rows(const sy_sort_work *work, sy_row row, int64_t count, char 
         for (int64_t at = own.length; at <= sy_round_up(own.length, own.length > BLOCK ? BLOCK : 4);
              at++)
             own.columns[at] = PADDING;
-        ahead next = later;
-        next.first[0] += (uintptr_t)from;
-        next.first[1] += (uintptr_t)to;
-        sort_columns(own.columns, own.length, &next);
+        ahead lines = later;
+        lines.next[0] += (uintptr_t)from;
+        lines.next[1] += (uintptr_t)to;
+        sort_columns(own.columns, own.length, &lines);
         for (unsigned lanes = bits_of(is_equal(lost, SPREAD(0))) ^ ((1U << LANES) - 1);
              lanes & ((1U << rows) - 1); lanes &= lanes - 1)
             restore_spaced(work, from + __builtin_ctz(lanes) * own.from.across.stride,

@@ -9,6 +9,25 @@ enum {
     PAGE_LEVELS = 6
 };
 
+/* Lines that a later batch of rows will read and write. A few are fetched before each block's turn,
+ * which spreads them over the sort. The addresses may be past their arrays. */
+typedef struct ahead {
+    uintptr_t next[2];
+    int64_t pitches[2], left, at_once;
+} ahead;
+
+SY_INLINE void fetch_lines(ahead *lines) {
+    ahead own = *lines;
+    for (int64_t end = sy_max(own.left - own.at_once, 0); own.left > end; own.left--)
+        SY_REPEAT (i, 2) {
+            __builtin_prefetch((void *)own.next[i], 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+            own.next[i] += (uintptr_t)own.pitches[i];
+        }
+    lines->next[0] = own.next[0];
+    lines->next[1] = own.next[1];
+    lines->left = own.left;
+}
+
 SY_INLINE void sort_held(item *columns, int count) {
     item held[BLOCK];
     SY_REPEAT (i, count)
@@ -63,8 +82,9 @@ static int levels_of(int64_t count) {
 }
 
 /* Sorts two sorted halves if it begins a merge, and otherwise what the earlier stages left. */
-static void merge(item *columns, int64_t count, bool begins) {
+static void merge(item *columns, int64_t count, bool begins, ahead *next) {
     if (count <= BLOCK) {
+        fetch_lines(next);
         clean_block(columns);
         return;
     }
@@ -77,24 +97,7 @@ static void merge(item *columns, int64_t count, bool begins) {
         else if (stages == i + 1)
             span(columns, count, piece, i + 1, false);
     for (int64_t at = 0; at < count; at += piece)
-        merge(columns + at, sy_min(piece, count - at), false);
-}
-
-/* Lines that a later batch of rows will read and write. They are fetched a few to each block, which
- * spreads them over the sort. The addresses may be past their arrays. */
-typedef struct ahead {
-    uintptr_t first[2];
-    int64_t pitches[2], steps[2]; /* from line to line, and from block to block */
-    int lines;
-} ahead;
-
-SY_INLINE void fetch_lines(ahead *next) {
-    SY_REPEAT (array, 2) {
-        uintptr_t line = next->first[array];
-        for (int i = 0; i < next->lines; i++, line += (uintptr_t)next->pitches[array])
-            __builtin_prefetch((const void *)line, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
-        next->first[array] += (uintptr_t)next->steps[array];
-    }
+        merge(columns + at, sy_min(piece, count - at), false, next);
 }
 
 static void sort_columns(item *columns, int64_t count, ahead *next) {
@@ -106,5 +109,5 @@ static void sort_columns(item *columns, int64_t count, ahead *next) {
     int64_t half = (int64_t)1 << (levels_of(count) - 1);
     sort_columns(columns, half, next);
     sort_columns(columns + half, count - half, next);
-    merge(columns, count, true);
+    merge(columns, count, true, next);
 }

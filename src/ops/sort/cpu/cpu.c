@@ -64,7 +64,7 @@ static void share(sorting *own, int threads) {
     own->batches = sy_divide_up(across, own->batch_rows) * (job->row_count / across);
     int64_t worth = sy_clamp(job->row_count * length / KEYS_A_THREAD, 1, threads);
     int64_t within =
-        own->method == NETWORK ? 1 : sy_clamp(length / (2 * KEYS_A_THREAD), 1, threads);
+        own->method == NETWORK ? 1 : sy_clamp(length / (4 * KEYS_A_THREAD), 1, threads);
     /* Threads that share a row lose about a fifth of their speed. */
     bool shares_rows = 4 * within * sy_divide_up(own->batches, worth) > 5 * own->batches;
     own->width = shares_rows ? (int)within : 1;
