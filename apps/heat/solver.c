@@ -34,7 +34,7 @@ typedef struct solver {
     heat_pictures pictures;
     heat_series series;
     int64_t slice_every, frame_every, stretch;
-    int64_t saved_step;
+    bool has_saved;
 } solver;
 
 static atomic_bool wants_save, wants_stop;
@@ -98,7 +98,6 @@ static sy_status begin(solver *own) {
         SY_TRY(heat_stepper_draw(&own->stepper, settings->dot));
 
     own->result->first_step = state->step;
-    own->saved_step = -1;
     own->stretch = stretch_for(&own->field);
     own->slice_every = settings->slice_every >= 0    ? settings->slice_every
                        : state->problem.is_reference ? REFERENCE_SLICE_EVERY
@@ -126,28 +125,28 @@ static sy_status write_frame(solver *own) {
 
 /* The animation is brought up to date after it, since a resumed run begins another. */
 static sy_status save(solver *own) {
-    if (own->saved_step < 0)
+    if (!own->has_saved)
         SY_TRY(heat_check_outputs(own->settings)); /* another run may have taken the name */
     SY_TRY(heat_checkpoint_write(own->settings->checkpoint, &own->state, &own->field));
-    own->saved_step = own->state.step;
+    own->has_saved = true;
     return heat_pictures_flush(&own->pictures);
 }
 
 static sy_status write_what_is_due(solver *own, bool is_last, request asked) {
     const heat_settings *settings = own->settings;
-    int64_t step = own->state.step, outputs = 0;
+    int64_t step = own->state.step;
+    bool slices = !is_last && is_due(step, own->slice_every);
+    bool frames = own->frame_every && (is_last || is_due(step, own->frame_every));
+    bool saves = settings->checkpoint &&
+                 (is_last || asked != NO_REQUEST ||
+                  (step > own->result->first_step && is_due(step, settings->checkpoint_every)));
     double start = sy_now();
-    sy_status status = SY_OK;
-    if (!is_last && is_due(step, own->slice_every) && ++outputs)
-        status = heat_slices_write(&own->slices, &own->field, step);
-    bool saves = is_last || asked != NO_REQUEST ||
-                 (step > own->result->first_step && is_due(step, settings->checkpoint_every));
-    if (status == SY_OK && own->frame_every && (is_last || is_due(step, own->frame_every)) &&
-        ++outputs)
+    sy_status status = slices ? heat_slices_write(&own->slices, &own->field, step) : SY_OK;
+    if (status == SY_OK && frames)
         status = write_frame(own);
-    if (status == SY_OK && settings->checkpoint && saves && ++outputs)
+    if (status == SY_OK && saves)
         status = save(own);
-    return timed(own, HEAT_FILES, start, outputs, status);
+    return timed(own, HEAT_FILES, start, slices + frames + saves, status);
 }
 
 static sy_status advance(solver *own, int64_t steps) {
