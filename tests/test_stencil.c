@@ -183,6 +183,16 @@ TEST(a_large_grid) {
     try_shape(SY_SHAPE(70, 75, 100), 20);
 }
 
+/* The CPU streams these straight from its last level to the output. */
+TEST(large_rows_of_whole_cache_lines) {
+    if (IS_SLOW)
+        skip();
+    trial made = random_trial(SY_SHAPE(130, 201, 256), 3);
+    made.type = SY_F64;
+    made.kind = ROWS;
+    check(&made);
+}
+
 TEST(a_nan_spreads_by_one_cell_a_step) {
     for (int i = 0; i < 10; i++) {
         trial made = random_trial(SY_SHAPE(14, 40, 66), random_in(1, 6));
@@ -242,6 +252,6 @@ TEST(bad_arguments_are_named) {
 }
 
 RUN_CASES(CASE(small_grids_with_any_faces_and_layout), CASE(grids_of_many_tiles),
-          CASE(a_large_grid), CASE(a_nan_spreads_by_one_cell_a_step),
-          CASE(a_uniform_f32_field_stays_as_it_is),
+          CASE(a_large_grid), CASE(large_rows_of_whole_cache_lines),
+          CASE(a_nan_spreads_by_one_cell_a_step), CASE(a_uniform_f32_field_stays_as_it_is),
           CASE(walls_give_the_steady_state_of_their_physics), CASE(bad_arguments_are_named))
