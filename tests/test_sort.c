@@ -274,7 +274,7 @@ TEST(middling_rows) {
     static const int lengths[] = {511, 1000, 1024, 1025, 2047, 2048, 2049, 4096, 5000, 9001};
     for (size_t i = 0; i < LENGTH(lengths); i++)
         for (int axis = 0; axis < 2; axis++) {
-            int64_t rows = random_in(1, 19);
+            int64_t rows = one_in(3) ? random_in(1, 8) : random_in(33, 40);
             run(random_trial(axis ? SY_SHAPE(rows, lengths[i]) : SY_SHAPE(lengths[i], rows), axis));
         }
 }

@@ -41,12 +41,18 @@ typedef struct sorting {
 } sorting;
 
 /* Networks do more comparisons than quicksort, but cheaper ones, and take rows that lie across the
- * memory without gathering them. */
-static bool suits_networks(const sorting *own) {
-    const sy_rows *rows = &own->work.job->rows;
-    const sy_lines *to = &rows->arrays[SY_KEYS_OUT];
+ * memory without gathering them. They need rows enough to half fill the lanes of all threads that
+ * quicksort would use. */
+static bool suits_networks(const sorting *own, int64_t threads) {
+    const sy_sort_job *job = own->work.job;
+    const sy_lines *to = &job->rows.arrays[SY_KEYS_OUT];
     int64_t longest = sy_abs(to->strides[0]) < sy_abs(to->step) ? 32768 : 4096;
-    return rows->length <= longest && 2 * rows->extents[0] > own->kernels->lanes;
+    return job->rows.length <= longest && 2 * job->rows.extents[0] > own->kernels->lanes &&
+           2 * job->row_count > threads * own->kernels->lanes;
+}
+
+static int64_t threads_worth(const sy_sort_job *job, int threads) {
+    return sy_clamp(job->row_count * job->rows.length / KEYS_A_THREAD, 1, threads);
 }
 
 /* Words can take the output's place, unless restoring their ties would need the keys there. */
@@ -62,7 +68,7 @@ static void share(sorting *own, int threads) {
     int64_t length = job->rows.length, across = job->rows.extents[0];
     own->batch_rows = own->method == NETWORK ? own->kernels->lanes : 1;
     own->batches = sy_divide_up(across, own->batch_rows) * (job->row_count / across);
-    int64_t worth = sy_clamp(job->row_count * length / KEYS_A_THREAD, 1, threads);
+    int64_t worth = threads_worth(job, threads);
     int64_t within =
         own->method == NETWORK ? 1 : sy_clamp(length / (4 * KEYS_A_THREAD), 1, threads);
     /* Threads that share a row lose about a fifth of their speed. */
@@ -91,10 +97,10 @@ static void choose(sorting *own, const sy_runtime *runtime, sy_sort_job *job) {
                      table[rows->has_indices]};
     sy_rows_widen(&job->rows, own->kernels->lanes);
     bool can_count = job->type == SY_U8 && !rows->has_indices && rows->length >= COUNTED_FROM;
-    own->method = job->given->is_odd_even ? ODD_EVEN
-                  : can_count             ? COUNTING
-                  : suits_networks(own)   ? NETWORK
-                                          : QUICKSORT;
+    own->method = job->given->is_odd_even                                     ? ODD_EVEN
+                  : can_count                                                 ? COUNTING
+                  : suits_networks(own, threads_worth(job, runtime->threads)) ? NETWORK
+                                                                              : QUICKSORT;
     share(own, runtime->threads);
 }
 
