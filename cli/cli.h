@@ -66,7 +66,12 @@ void print_json_string(const char *text);
 void begin_json(sy_runtime *runtime, const char *device, const char *algorithm, double seconds,
                 double resident_seconds);
 
-/* progress.c: once a command has run for a second, a terminal shows what it is doing. */
+/* progress.c: gives the median time of the repeats, or returns an exit status after printing why.
+ * prepare, which is not timed, may be NULL. */
+int time_repeats(const options *given, sy_status (*prepare)(void *arg, int repeat),
+                 sy_status (*run)(void *arg), void *arg, double *median);
+
+/* Once a command has run for a second, a terminal shows what it is doing. */
 double seconds_now(void);
 double median_of(double *times, int count); /* sorts them */
 void progress_start(void);

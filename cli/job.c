@@ -2,7 +2,6 @@
 #include "job.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 sy_shape shape_of(const sy_view *view) {
@@ -28,34 +27,28 @@ void job_wrap(job *work, int which, const char *name) {
                          .constant = which >= work->changing && which < work->inputs});
 }
 
-static int time_repeats(job *work, sy_array *const *arrays, double *median) {
-    int repeats = work->given->repeat;
-    double *times = malloc((size_t)repeats * sizeof *times);
-    if (!times)
-        return job_failed("there is no memory for %d times", repeats);
-    sy_status status = SY_OK;
-    for (int i = 0; i < repeats && status == SY_OK; i++) {
-        progress_set(work->activity, i, repeats);
-        /* Rewriting resident inputs keeps their packed forms from being reused. */
-        for (int input = 0; arrays == work->resident && input < (i ? work->changing : work->inputs);
-             input++)
-            sy_copy(work->queue, work->wraps[input], arrays[input]);
-        status = sy_queue_wait(work->queue);
-        double start = seconds_now();
-        if (status == SY_OK) {
-            work->submit(work, work->queue, arrays);
-            status = sy_queue_wait(work->queue);
-        }
-        times[i] = seconds_now() - start;
-    }
-    if (status == SY_OK)
-        *median = median_of(times, repeats);
-    free(times);
-    return status == SY_OK ? 0 : call_failed();
+/* The arrays of a run: the resident ones, once there are such. */
+static sy_array *const *arrays_of(const job *work) {
+    return work->resident[0] ? work->resident : work->wraps;
+}
+
+/* Rewriting resident inputs keeps their packed forms from being reused. */
+static sy_status prepare(void *arg, int repeat) {
+    const job *work = arg;
+    progress_set(work->activity, repeat, work->given->repeat);
+    for (int i = 0; work->resident[0] && i < (repeat ? work->changing : work->inputs); i++)
+        sy_copy(work->queue, work->wraps[i], work->resident[i]);
+    return sy_queue_wait(work->queue);
+}
+
+static sy_status run_once(void *arg) {
+    const job *work = arg;
+    work->submit(work, work->queue, arrays_of(work));
+    return sy_queue_wait(work->queue);
 }
 
 int job_run(job *work) {
-    int status = time_repeats(work, work->wraps, &work->seconds);
+    int status = time_repeats(work->given, prepare, run_once, work, &work->seconds);
     snprintf(work->device, sizeof work->device, "%s", sy_queue_device(work->queue));
     snprintf(work->algorithm, sizeof work->algorithm, "%s", sy_queue_algorithm(work->queue));
     return status;
@@ -68,12 +61,14 @@ static int time_resident(job *work) {
     sy_queue_destroy(work->queue);
     sy_runtime_trim(work->runtime);
     work->queue = sy_queue_create(work->runtime, work->device);
-    for (int i = 0; i < work->count; i++)
-        work->resident[i] =
-            sy_array_create(work->runtime, work->views[i].type, shape_of(&work->views[i]));
+    for (int i = 0; i < work->count; i++) {
+        const sy_view *view = &work->views[i];
+        if (!(work->resident[i] = sy_array_create(work->runtime, view->type, shape_of(view))))
+            return call_failed();
+    }
     for (int i = work->inputs; i < work->count; i++)
         sy_fill(work->queue, work->resident[i], sy_int(0));
-    return time_repeats(work, work->resident, &work->resident_seconds);
+    return time_repeats(work->given, prepare, run_once, work, &work->resident_seconds);
 }
 
 static int draw(const job *work) {

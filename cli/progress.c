@@ -36,6 +36,24 @@ double median_of(double *times, int count) {
     return (times[(count - 1) / 2] + times[count / 2]) / 2;
 }
 
+int time_repeats(const options *given, sy_status (*prepare)(void *arg, int repeat),
+                 sy_status (*run)(void *arg), void *arg, double *median) {
+    double *times = malloc((size_t)given->repeat * sizeof *times);
+    if (!times)
+        return job_failed("there is no memory for %d times", given->repeat);
+    sy_status status = SY_OK;
+    for (int i = 0; i < given->repeat && status == SY_OK; i++) {
+        status = prepare ? prepare(arg, i) : SY_OK;
+        double start = seconds_now();
+        status = status == SY_OK ? run(arg) : status;
+        times[i] = seconds_now() - start;
+    }
+    if (status == SY_OK)
+        *median = median_of(times, given->repeat);
+    free(times);
+    return status == SY_OK ? 0 : call_failed();
+}
+
 static void *show(void *unused) {
     double start = seconds_now(), due = start + 1;
     bool shown = false;

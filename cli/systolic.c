@@ -126,24 +126,6 @@ static int run(sy_runtime *runtime, const options *given) {
     return own.topology ? run_network(&own) : own.list ? watch_sort(&own) : watch_product(&own);
 }
 
-int time_simulator(const systolic_request *asked, sy_status (*run_once)(void *arg), void *arg,
-                   double *seconds) {
-    int repeats = asked->given->repeat;
-    double *times = malloc((size_t)repeats * sizeof *times);
-    if (!times)
-        return job_failed("there is no memory for %d times", repeats);
-    sy_status status = SY_OK;
-    for (int i = 0; i < repeats && status == SY_OK; i++) {
-        double start = seconds_now();
-        status = run_once(arg);
-        times[i] = seconds_now() - start;
-    }
-    if (status == SY_OK)
-        *seconds = median_of(times, repeats);
-    free(times);
-    return status == SY_OK ? 0 : call_failed();
-}
-
 void begin_systolic_json(const systolic_request *asked, bool simulates, double seconds) {
     begin_json(asked->runtime, "cpu", simulates ? "register-level" : "closed-form", seconds,
                seconds);

@@ -25,9 +25,7 @@ int watch_sort(systolic_request *asked);
 /* systolic_network.c */
 int run_network(const systolic_request *asked);
 
-/* systolic.c. The first gives the median time of the repeats. */
-int time_simulator(const systolic_request *asked, sy_status (*run_once)(void *arg), void *arg,
-                   double *seconds);
+/* systolic.c */
 void begin_systolic_json(const systolic_request *asked, bool simulates, double seconds);
 void print_design_json(const systolic_design *design);
 

@@ -118,7 +118,7 @@ static int study_one(study *own) {
                                       calloc((size_t)own->network.count, sizeof(systolic_cost))};
     if (!own->results.costs)
         return job_failed("the host is out of memory");
-    if (time_simulator(asked, cost_layers, own, &own->seconds))
+    if (time_repeats(asked->given, NULL, cost_layers, own, &own->seconds))
         return EXIT_JOB_FAILED;
     if ((asked->folder && systolic_write_reports(&own->results, asked->folder) != SY_OK) ||
         (asked->html && systolic_write_summary_page(&own->results, asked->html) != SY_OK))
@@ -170,7 +170,7 @@ static sy_status rank(void *arg) {
 static int study_all(study *own) {
     const systolic_request *asked = own->asked;
     progress_set("sweeping", 0, 0);
-    if (time_simulator(asked, rank, own, &own->seconds))
+    if (time_repeats(asked->given, NULL, rank, own, &own->seconds))
         return EXIT_JOB_FAILED;
     progress_set("writing", 0, 0);
     if ((asked->folder &&

@@ -238,7 +238,7 @@ static int run_product(watch *own) {
     plan_film(own, (double)expected.cycles, (double)(design->rows * design->columns),
               design->columns <= WIDEST_PRINTED_GRID);
     progress_set("simulating", 0, 0);
-    if (time_simulator(own->asked, multiply, own, &own->seconds) ||
+    if (time_repeats(own->asked->given, NULL, multiply, own, &own->seconds) ||
         show(own, SY_SHAPE(layer->m, layer->n)))
         return EXIT_JOB_FAILED;
     report_product(own);
@@ -279,7 +279,8 @@ static int run_sort(watch *own) {
     for (int64_t i = 0; i < count; i++)
         own->result.has_reals |= !text_is_whole(list->values[i]);
     plan_film(own, (double)count, (double)count, count <= WIDEST_PRINTED_LINE);
-    if (time_simulator(own->asked, sort, own, &own->seconds) || show(own, SY_SHAPE(count)))
+    if (time_repeats(own->asked->given, NULL, sort, own, &own->seconds) ||
+        show(own, SY_SHAPE(count)))
         return EXIT_JOB_FAILED;
     printf(own->asked->given->json
                ? ", \"cycles\": %" PRId64 ", \"phases\": %" PRId64 ", \"swaps\": %" PRId64

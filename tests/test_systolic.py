@@ -139,7 +139,7 @@ class Networks(Case):
             "\ufeff" + clean.replace("\n", ",\r\n").rstrip(),
             clean.replace("\n", "\r"),
             *(clean.replace(",", separator) for separator in ["\t", ";", "\u00a0,\t ", "|"]),
-            f"My network, 2024\n\n{HEADER.upper()}\n,,,,\nStage 1,,,\n# old,1,1,1,1,1,1,1\n{LAYERS}",
+            f"Mine, 2024\n\n{HEADER.upper()}\n,,,,\nStage 1,,,\n# old,1,1,1,1,1,1,1\n{LAYERS}",
             f"{HEADER},,Eh\n" + LAYERS.replace("2\n", "2,,7\n").replace("1\n", "1 #dw\n"),
             f"Name,a,b,c2,d,e,f,g\n{LAYERS}",
             LAYERS,
