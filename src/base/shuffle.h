@@ -39,10 +39,10 @@
     for (int(index) = 0; (index) < LANES; (index)++)
 
 SY_INLINE void zip_rounds(SHUFFLED *rows, int count, bool within_blocks) {
-    UNROLLED
+    UNROLLED_FULLY
     for (int round = 0; round < __builtin_ctz((unsigned)count); round++) {
         SHUFFLED made[16];
-        UNROLLED
+        UNROLLED_FULLY
         for (int i = 0; i < count / 2; i++) {
             SHUFFLED a = rows[i], b = rows[i + count / 2];
             made[2 * i] = within_blocks ? SHUFFLE(a, b, ZIPPED_IN_BLOCK, 0) : ZIP(a, b, 0);
@@ -62,13 +62,13 @@ SY_INLINE void interleave(SHUFFLED *rows, int count) {
 
 /* The same for a square, by cheaper shuffles: within blocks of 16 bytes, and then of whole ones. */
 SY_INLINE void transpose(SHUFFLED square[LANES]) {
-    UNROLLED
+    UNROLLED_FULLY
     for (int first = 0; first < LANES; first += BLOCK_LANES)
         zip_rounds(square + first, BLOCK_LANES, true);
-    UNROLLED
+    UNROLLED_FULLY
     for (int round = 0; round < __builtin_ctz(LANES / BLOCK_LANES); round++) {
         SHUFFLED made[LANES];
-        UNROLLED
+        UNROLLED_FULLY
         for (int i = 0; i < LANES / 2; i++) {
             const SHUFFLED *pair = square + i + i / BLOCK_LANES * BLOCK_LANES;
             made[i] = SHUFFLE(pair[0], pair[BLOCK_LANES], UNZIPPED_BLOCK, 0);

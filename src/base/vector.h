@@ -19,7 +19,12 @@
 #endif
 
 #define UNROLLED _Pragma("GCC unroll 8")
+/* Given a count, Clang would unroll a loop before inlining has made its bounds constant. */
+#ifdef __clang__
+#define UNROLLED_FULLY _Pragma("clang loop unroll(full)")
+#else
 #define UNROLLED_FULLY _Pragma("GCC unroll 16")
+#endif
 #define UNROLLED_TWICE _Pragma("GCC unroll 2")
 
 #define VECTOR_OF(type) type __attribute__((vector_size(VECTOR_BYTES), aligned(1)))
