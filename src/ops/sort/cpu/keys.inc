@@ -137,13 +137,13 @@ static void restore(const sy_sort_work *work, sy_row row, sy_run run) {
 static void decode(const sy_sort_work *work, sy_row row, int64_t first, sy_run run) {
     const sy_order order = work->order;
     const spacing keys = along(&work->job->rows, SY_KEYS_OUT);
-    const int64_t index_step = work->job->rows.arrays[SY_INDICES_OUT].step;
     for (int64_t at = 0; at < run.count; at += LANES) {
         int count = (int)sy_min(run.count - at, LANES);
         item next = count == LANES ? load_item(run, at) : load_padded(run, at);
         store_keys(row.to + (first + at) * keys.stride, keys, count, sy_key_of(&order, next.key));
-        if (WITH_PLACES)
-            store_indices(row.indices + (first + at) * index_step, index_step, count,
-                          PLACES_OF(next));
+        if (WITH_PLACES) {
+            int64_t step = work->job->rows.arrays[SY_INDICES_OUT].step;
+            store_indices(row.indices + (first + at) * step, step, count, PLACES_OF(next));
+        }
     }
 }
