@@ -143,6 +143,7 @@ class Networks(Case):
             f"{HEADER},,Eh\n" + LAYERS.replace("2\n", "2,,7\n").replace("1\n", "1 #dw\n"),
             f"Name,a,b,c2,d,e,f,g\n{LAYERS}",
             LAYERS,
+            f"#Conv2/3x3,8,8,3,3,4,4,1\n{LAYERS}#POOL/2,8,8,2,2,4,4,2",
             LAYERS.replace(",", "  "),
             "\n".join(",".join(f'"{cell}"' for cell in reversed(row)) for row in rows),
             "\n".join(",".join([str(i or ""), *row]) for i, row in enumerate(rows)),

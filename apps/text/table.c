@@ -43,12 +43,15 @@ int table_numbers_within(const char *cell) {
     return count;
 }
 
-/* A spreadsheet's errors, such as #REF! and #N/A, are no comments. */
+/* Such as #REF!, #DIV/0!, #NAME? and #N/A. */
+static bool is_spreadsheet_error(const char *cell) {
+    const char *end = cell + strspn(cell, "#/0ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    return *cell == '#' &&
+           (strcmp(end, "!") == 0 || strcmp(end, "?") == 0 || strcmp(cell, "#N/A") == 0);
+}
+
 static char *comment_in(char *cell, bool is_first) {
-    char *mark = strchr(cell, '#');
-    if (mark == cell && isupper((unsigned char)cell[1]) && strpbrk(cell, "!?/") &&
-        !strchr(cell, ' '))
-        return NULL;
+    char *mark = is_spreadsheet_error(cell) ? NULL : strchr(cell, '#');
     return mark == cell || !is_first ? mark : NULL;
 }
 
