@@ -3,18 +3,13 @@
 #include "text/text.h"
 
 #include "base/file.h"
+#include "base/number.h"
 #include "base/process.h"
 
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-typedef union value {
-    int64_t i64;
-    uint64_t u64;
-    double f64;
-} value;
 
 /* A spreadsheet may quote a cell, and end the line with the separators of empty ones. */
 static char *bare_cell(char *line) {
@@ -25,7 +20,7 @@ static char *bare_cell(char *line) {
 }
 
 /* Whether all of a text is a number that the type holds. */
-static bool parse(const char *text, sy_type type, value *made) {
+static bool parse(const char *text, sy_type type, sy_number *made) {
     char *end = NULL;
     errno = 0;
     if (type == SY_F64) {
@@ -33,7 +28,7 @@ static bool parse(const char *text, sy_type type, value *made) {
         return !*end && !(errno && (isinf(made->f64) || made->f64 == 0));
     }
     if (type == SY_I64)
-        made->i64 = strtoll(text, &end, 10);
+        made->u64 = (uint64_t)strtoll(text, &end, 10);
     else
         made->u64 = strtoull(text, &end, 10);
     return !*end && !errno && (type == SY_I64 || *text != '-');
@@ -48,7 +43,7 @@ static sy_status refuse(const char *path, int64_t line, const char *text) {
 }
 
 static sy_status read_as(const char *path, int64_t lines, char *const *cells, number_list *list) {
-    value *values = list->values;
+    sy_number *values = list->values;
     list->count = 0;
     for (int64_t i = 0; i < lines; i++)
         if (*cells[i] && *cells[i] != '#' && !parse(cells[i], list->type, &values[list->count++]))
@@ -64,7 +59,7 @@ sy_status number_list_read(const char *path, number_list *list) {
         lines += *at == '\n';
     char **cells = calloc((size_t)lines + 1, sizeof *cells), *rest = list->text;
     list->spellings = (const char **)cells;
-    if (!cells || !(list->values = calloc((size_t)lines + 1, sizeof(value))))
+    if (!cells || !(list->values = calloc((size_t)lines + 1, sizeof(sy_number))))
         return sy_fail_memory();
     for (int64_t i = 0; i < lines; i++)
         cells[i] = bare_cell(strsep(&rest, "\n"));

@@ -4,6 +4,7 @@
 #include "base/common.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static sy_status check_axes(const sy_view *view, bool has_strides) {
     double count = (double)sy_type_size(view->type), span = count;
@@ -82,4 +83,12 @@ sy_shape_text sy_view_shape_text(const sy_view *view) {
         used += (size_t)snprintf(shape.text + used, sizeof shape.text - used, "%s%" PRId64,
                                  axis ? " x " : "", view->shape[axis]);
     return shape;
+}
+
+sy_status sy_view_check_shape(const sy_view *view, const char *argument, const sy_view *wanted) {
+    if (view->rank != wanted->rank ||
+        memcmp(view->shape, wanted->shape, (size_t)view->rank * sizeof *view->shape) != 0)
+        return sy_fail(SY_INVALID, "%s is %s, but must be %s", argument,
+                       sy_view_shape_text(view).text, sy_view_shape_text(wanted).text);
+    return SY_OK;
 }

@@ -32,6 +32,9 @@ bool sy_views_meet(const sy_view *a, const sy_view *b, int64_t distance);
 /* Whether two indices of a view name the same element, with the same caution. */
 bool sy_view_repeats(const sy_view *view);
 
+/* Refuses an argument whose shape is not the wanted one. */
+sy_status sy_view_check_shape(const sy_view *view, const char *argument, const sy_view *wanted);
+
 /* A shape for a message, such as "3 x 4". */
 typedef struct sy_shape_text {
     char text[SY_MAX_RANK * 24];

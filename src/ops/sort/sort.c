@@ -82,10 +82,7 @@ static sy_status add_output(sy_operation *operation, const sy_array *array, cons
     if (view->type != type)
         return sy_fail(SY_INVALID, "%s is %s, but must be %s", name, sy_type_name(view->type),
                        sy_type_name(type));
-    if (view->rank != like->rank ||
-        memcmp(view->shape, like->shape, (size_t)view->rank * sizeof *view->shape) != 0)
-        return sy_fail(SY_INVALID, "%s is %s, but must be %s", name, sy_view_shape_text(view).text,
-                       sy_view_shape_text(like).text);
+    SY_TRY(sy_view_check_shape(view, name, like));
     for (size_t i = 0; i < operation->count && i < SY_LENGTH(names); i++) {
         const sy_array *other = operation->accesses[i].array;
         bool may_coincide = operation->count == 1;

@@ -92,10 +92,7 @@ static sy_status check_like(const sy_array *array, const char *name, const sy_vi
     if (view->type != wanted->type)
         return sy_fail(SY_INVALID, "%s is %s but to is %s", name, sy_type_name(view->type),
                        sy_type_name(wanted->type));
-    if (view->rank != 3 || memcmp(view->shape, wanted->shape, 3 * sizeof *view->shape) != 0)
-        return sy_fail(SY_INVALID, "%s is %s, but must be %s", name, sy_view_shape_text(view).text,
-                       sy_view_shape_text(wanted).text);
-    return SY_OK;
+    return sy_view_check_shape(view, name, wanted);
 }
 
 static sy_status check_output(const sy_array *output, const char *name, const sy_array *from,

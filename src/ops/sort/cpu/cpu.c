@@ -135,9 +135,7 @@ static void sort_by_phases(sorting *own, sy_run run) {
     int64_t phases = 0;
     if (!sy_odd_even(&own->work, run, own->width, &phases))
         atomic_store(&own->was_interrupted, true);
-    for (int64_t seen = atomic_load(&own->phases);
-         seen < phases && !atomic_compare_exchange_weak(&own->phases, &seen, phases);) {
-    }
+    sy_raise_to(&own->phases, phases);
 }
 
 static void sort_row(sorting *own, sy_row row, char *room) {

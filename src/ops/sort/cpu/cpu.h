@@ -96,6 +96,12 @@ static inline void sy_part_split(sy_part part, int word_bytes, int64_t pivot, in
                          part.high, part.credit - 1};
 }
 
+static inline void sy_raise_to(_Atomic int64_t *most, int64_t value) {
+    for (int64_t seen = atomic_load(most);
+         seen < value && !atomic_compare_exchange_weak(most, &seen, value);) {
+    }
+}
+
 /* cpu.c: on the calling thread and its stack. It names the algorithm. */
 #define SY_BRIEF_KEYS 1024
 const char *sy_sort_briefly(const sy_runtime *runtime, sy_sort_job *job);

@@ -16,7 +16,7 @@ typedef struct sweep {
     sy_run run;
     int64_t tile, tiles; /* the last tile takes the remainder too */
     int phases;
-    atomic_int swapped; /* the phases up to the last that swapped */
+    _Atomic int64_t swapped; /* the phases up to the last that swapped */
 } sweep;
 
 /* Orders the pairs of a phase that lie from begin to end. */
@@ -24,12 +24,6 @@ static bool run_phase(const sweep *own, int phase, int64_t begin, int64_t end) {
     begin += (begin ^ phase) & 1;
     return begin + 1 < end &&
            own->kernels->phase(sy_run_cut(own->run, own->kernels->word_bytes, begin, end));
-}
-
-static void note_swaps(sweep *own, int phases) {
-    for (int seen = atomic_load(&own->swapped);
-         seen < phases && !atomic_compare_exchange_weak(&own->swapped, &seen, phases);) {
-    }
 }
 
 /* After two quiet phases, what is left of the tile is sorted. */
@@ -41,7 +35,7 @@ static void run_tile(void *arg, int64_t index, int lane) {
         if (run_phase(own, phase, index ? index * own->tile + phase : 0,
                       index + 1 < own->tiles ? (index + 1) * own->tile - phase : own->run.count))
             swapped = phase + 1;
-    note_swaps(own, swapped);
+    sy_raise_to(&own->swapped, swapped);
 }
 
 static void run_wedge(void *arg, int64_t index, int lane) {
@@ -52,7 +46,7 @@ static void run_wedge(void *arg, int64_t index, int lane) {
     for (int phase = 1; phase < own->phases; phase++)
         if (run_phase(own, phase, middle - phase, middle + phase))
             swapped = phase + 1;
-    note_swaps(own, swapped);
+    sy_raise_to(&own->swapped, swapped);
 }
 
 bool sy_odd_even(const sy_sort_work *work, sy_run run, int width, int64_t *phases) {
