@@ -1,5 +1,5 @@
-/* The sort's benchmark: on the CPU beside vqsort, NumPy and a copy; and odd-even on every device,
- * beside the textbook loops. */
+/* The sort's benchmark: on the CPU beside vqsort, NumPy and a copy; on CUDA beside CUB, PyTorch and
+ * a fixed network; OpenCL beside our own CUDA; and odd-even beside the textbook loops. */
 #include "peers/sort.h"
 #include "harness.h"
 
@@ -10,10 +10,16 @@
 
 enum {
     KEYS = 1 << 24,
+    GPU_KEYS = 1 << 26,
     BY_VQSORT = 1,
     BY_NUMPY = 2,
     BY_COPY = 4,
-    BY_SWAPS = 8
+    BY_SWAPS = 8,
+    BY_CUB = 16,
+    BY_TORCH = 32,
+    BY_NETWORK = 64,
+    BY_LAUNCHES = 128,
+    BY_OUR_CUDA = 256
 };
 
 typedef struct task {
@@ -30,14 +36,23 @@ typedef struct problem {
     char *expected;
     size_t bytes;
     sy_array *wraps[2], *owned[2], *indices;
-    sy_queue *queue;
+    sy_queue *queue, *cuda;
     sy_graph *graph;
-    void (*peer)(const sort_rows *job);
+    const struct peer *peer;
 } problem;
 
+/* It has a sort of plain rows, or a run of the problem, or a library in Python. */
+typedef struct peer {
+    int flag;
+    const char *name;
+    void (*sort)(const sort_rows *job);
+    void (*run)(void *arg);
+    const char *library; /* Python's */
+    child python;
+} peer;
+
 static sy_runtime *runtime;
-static child numpy;
-static char numpy_file[4096];
+static char keys_file[4096];
 
 static bool is(const task *given, const char *way) {
     return strstr(given->way, way);
@@ -66,8 +81,8 @@ static void make_keys(const task *given, char *keys) {
         }
 }
 
-static void submit(const problem *own) {
-    sy_sort(own->queue, own->owned[0], own->owned[1], is(&own->given, "columns") ? 0 : 1,
+static void submit(const problem *own, sy_queue *queue) {
+    sy_sort(queue, own->owned[0], own->owned[1], is(&own->given, "columns") ? 0 : 1,
             &(sy_sort_options){.indices = own->indices,
                                .algorithm = is(&own->given, "odd-even") ? "odd-even" : NULL});
 }
@@ -75,13 +90,19 @@ static void submit(const problem *own) {
 static void run_ours(void *arg) {
     const problem *own = arg;
     if (!own->graph)
-        submit(own);
+        submit(own, own->queue);
     bench_require(own->graph ? sy_graph_run(own->graph) : sy_queue_wait(own->queue));
 }
 
 static void run_peer(void *arg) {
     const problem *own = arg;
-    own->peer(&own->plain);
+    own->peer->sort(&own->plain);
+}
+
+static void run_our_cuda(void *arg) {
+    const problem *own = arg;
+    submit(own, own->cuda);
+    bench_require(sy_queue_wait(own->cuda));
 }
 
 static void run_copy(void *arg) {
@@ -90,13 +111,14 @@ static void run_copy(void *arg) {
     bench_require(sy_queue_wait(own->queue));
 }
 
-static double measure_numpy(void *arg) {
+static double measure_python(void *arg) {
     const problem *own = arg;
+    const child *python = &own->peer->python;
     char answer[64];
-    fprintf(numpy.input, "%d %d %s\n", !is(&own->given, "columns"), own->indices != NULL,
-            numpy_file);
-    fflush(numpy.input);
-    return fgets(answer, sizeof answer, numpy.output) ? strtod(answer, NULL) : 0;
+    fprintf(python->input, "%d %d %s\n", !is(&own->given, "columns"), own->indices != NULL,
+            keys_file);
+    fflush(python->input);
+    return fgets(answer, sizeof answer, python->output) ? strtod(answer, NULL) : 0;
 }
 
 static void copy_on_host(const sy_array *from, sy_array *to) {
@@ -112,6 +134,10 @@ static bool check(const contestant *self) {
     self->run(self->arg);
     if (self->run == run_ours)
         copy_on_host(own->owned[1], own->wraps[1]);
+#ifdef BENCH_WITH_CUDA
+    else if (own->peer->flag >= BY_CUB)
+        gpu_sort_read(&own->plain);
+#endif
     return memcmp(own->plain.to, own->expected, own->bytes) == 0;
 }
 
@@ -143,10 +169,20 @@ static void begin(problem *own, const char *device) {
     own->graph = is(given, "graph") ? sy_graph_create(runtime, "sort") : NULL;
     own->queue = own->graph ? sy_graph_queue(own->graph, device) : sy_queue_create(runtime, device);
     if (own->graph)
-        submit(own);
+        submit(own, own->queue);
+    own->cuda = given->peers & BY_OUR_CUDA ? sy_queue_create(runtime, "cuda") : NULL;
+#ifdef BENCH_WITH_CUDA
+    if (given->peers & (BY_CUB | BY_LAUNCHES))
+        gpu_sort_begin(&own->plain, 0, own->indices);
+#endif
 }
 
 static void end(problem *own) {
+#ifdef BENCH_WITH_CUDA
+    if (own->given.peers & (BY_CUB | BY_LAUNCHES))
+        gpu_sort_end();
+#endif
+    sy_queue_destroy(own->cuda);
     sy_queue_destroy(own->queue);
     sy_graph_destroy(own->graph);
     sy_array_destroy(own->indices);
@@ -159,6 +195,29 @@ static void end(problem *own) {
     free(own->expected);
 }
 
+static peer peers[] = {{BY_VQSORT, "vqsort", vqsort_rows},
+                       {BY_NUMPY, "NumPy", .library = "numpy"},
+                       {BY_COPY, "a copy", .run = run_copy},
+                       {BY_SWAPS, "bubble", bubble_sort},
+                       {BY_SWAPS, "odd-even", serial_odd_even},
+#ifdef BENCH_WITH_CUDA
+                       {BY_CUB, "CUB", cub_sort},
+                       {BY_TORCH, "PyTorch", .library = "torch"},
+                       {BY_NETWORK, "network", fixed_network},
+                       {BY_LAUNCHES, "launches", launch_each_phase},
+#endif
+                       {BY_OUR_CUDA, "our CUDA", .run = run_our_cuda}};
+
+/* Starts a peer's Python when it is first needed. One that lacks the library is left out. */
+static bool is_available(peer *own) {
+    if (own->library && !own->python.input) {
+        own->python = child_start(
+            (const char *[]){"python3", "bench/peers/python_sort.py", own->library, NULL});
+        own->flag = fgets((char[16]){0}, 16, own->python.output) ? own->flag : 0;
+    }
+    return own->flag;
+}
+
 /* Each peer gets a line of its own. */
 static void compare(const char *device, task given) {
     char name[96];
@@ -168,24 +227,18 @@ static void compare(const char *device, task given) {
         return;
     problem own = {given};
     begin(&own, device);
-    contestant pair[3] = {{"Systole", run_ours, &own, check}};
-    const struct {
-        int flag;
-        contestant entry;
-        void (*peer)(const sort_rows *job);
-    } peers[] = {{BY_VQSORT, {"vqsort", run_peer, &own, check}, vqsort_rows},
-                 {numpy.input ? BY_NUMPY : 0, {"NumPy", NULL, &own, NULL, measure_numpy}},
-                 {BY_COPY, {"a copy", run_copy, &own}},
-                 {BY_SWAPS, {"bubble", run_peer, &own, check}, bubble_sort},
-                 {BY_SWAPS, {"odd-even", run_peer, &own, check}, serial_odd_even}};
-    for (size_t i = 0; i < LENGTH(peers); i++) {
-        if (!(peers[i].flag & given.peers))
+    for (peer *each = peers; each < peers + LENGTH(peers); each++) {
+        if (!(each->flag & given.peers) || !is_available(each))
             continue;
-        if (peers[i].flag == BY_NUMPY)
-            bench_require(sy_npy_save(own.owned[0], numpy_file));
-        own.peer = peers[i].peer;
-        pair[1] = peers[i].entry;
-        bench_compare(name, device, sy_runtime_threads(runtime), pair);
+        if (each->library)
+            bench_require(sy_npy_save(own.owned[0], keys_file));
+        own.peer = each;
+        bench_compare(
+            name, device, sy_runtime_threads(runtime),
+            (contestant[]){{"Systole", run_ours, &own, check},
+                           {each->name, each->sort ? run_peer : each->run, &own,
+                            each->sort ? check : NULL, each->library ? measure_python : NULL},
+                           {0}});
     }
     end(&own);
 }
@@ -214,22 +267,57 @@ static void compare_on_cpu(void) {
     }
 }
 
+static void compare_on_gpu(const char *device, bool is_cuda) {
+    static const int lengths[] = {8, 9, 16, 25, 32, 64, 100, 256, 300, 1000, 1024, 5000, 70000};
+    static const char *const orders[] = {"sorted", "reversed", "few"};
+    int for_rows = is_cuda ? BY_CUB | BY_TORCH : BY_OUR_CUDA,
+        for_one = is_cuda ? BY_CUB : BY_OUR_CUDA;
+    for (size_t i = 0; i < LENGTH(lengths); i++) {
+        int length = lengths[i], rows = GPU_KEYS / length;
+        bool is_fixed = is_cuda && (length == 32 || length == 256 || length == 1024);
+        compare(device,
+                (task){SY_I32, rows, length, "random", "", for_rows | is_fixed * BY_NETWORK});
+        compare(device, (task){SY_F32, rows / 4, length, "random", "indices", for_rows});
+        if (is_cuda && (length == 25 || length == 256)) {
+            compare(device, (task){SY_F32, rows, length, "random", "", for_rows});
+            compare(device, (task){SY_F32, rows / 4, length, "random", "columns", BY_TORCH});
+            compare(device, (task){SY_F64, rows / 4, length, "random", "", BY_TORCH});
+            compare(device, (task){SY_I32, 1000, length, "random", "graph", for_rows});
+            for (size_t j = 0; j < LENGTH(orders); j++)
+                compare(device, (task){SY_I32, rows, length, orders[j], "", BY_CUB});
+        }
+    }
+    for (int length = 1 << 11; length <= GPU_KEYS; length *= 8) {
+        compare(device, (task){SY_I32, 1, length, "random", "", for_one});
+        compare(device, (task){SY_F32, 1, length, "random", "", for_one});
+    }
+    compare(device, (task){SY_I32, 1, 5000001, "random", "graph", for_one});
+    compare(device, (task){SY_F32, 1, KEYS, "random", "indices", for_one});
+    compare(device, (task){SY_I32, 1, KEYS, "near", "odd-even", for_one});
+}
+
 int main(int argc, char **argv) {
     bench_begin(argc, argv);
     bench_require(sy_runtime_create(NULL, &runtime));
-    snprintf(numpy_file, sizeof numpy_file, "%s.npy", argv[1]);
-    child python = child_start((const char *[]){"python3", "bench/peers/numpy_sort.py", NULL});
-    if (fgets((char[16]){0}, 16, python.output))
-        numpy = python;
+    snprintf(keys_file, sizeof keys_file, "%s.npy", argv[1]);
     compare_on_cpu();
-    sy_device_info info;
-    for (int index = 0; sy_device_describe(runtime, index, &info) == SY_OK; index++)
+    int gpus = bench_cuda_devices(runtime);
+    sy_device_info info, cuda = {0};
+    for (int index = 0; sy_device_describe(runtime, index, &info) == SY_OK; index++) {
+        bool is_cuda = index == 1 && gpus > 0;
+        cuda = is_cuda ? info : cuda;
+        if (is_cuda || (gpus > 0 && index > gpus && strcmp(info.model, cuda.model) == 0))
+            compare_on_gpu(info.name, is_cuda);
         for (int length = 10; length <= 10000; length *= 10) {
-            compare(info.name, (task){SY_I32, 1, length, "random", "odd-even", BY_SWAPS});
+            compare(info.name, (task){SY_I32, 1, length, "random", "odd-even",
+                                      BY_SWAPS | is_cuda * BY_LAUNCHES});
             compare(info.name, (task){SY_I32, 1, length, "random", "", BY_SWAPS});
         }
-    child_end(&python);
-    remove(numpy_file);
+    }
+    for (peer *each = peers; each < peers + LENGTH(peers); each++)
+        if (each->python.input)
+            child_end(&each->python);
+    remove(keys_file);
     sy_runtime_destroy(runtime);
     return bench_end();
 }

@@ -15,8 +15,10 @@ static sy_status run_step(const sy_step *step, sy_device *device, void *stream) 
     const sy_sort_arguments *given = (const sy_sort_arguments *)step->arguments;
     sy_sort_job job = sy_sort_job_of(given, step->accesses);
     sy_sort_job_locate(&job, step->accesses, device->index);
-    if (step->count > 2U + given->has_indices + given->has_phases)
+    if (step->count > 2U + given->has_indices + given->has_phases) {
         job.scratch = sy_step_data(step, step->count - 1);
+        job.scratch_bytes = step->accesses[step->count - 1].array->storage->frame.bytes;
+    }
     return implementation_for(device)->run(device, stream, &job);
 }
 

@@ -27,6 +27,7 @@ typedef struct sy_sort_job {
     bool is_in_place;
     /* Known once it runs. Scratch memory is aligned for any vector. */
     char *storages[SY_SORT_ARRAYS], *scratch;
+    int64_t scratch_bytes;
     char *phases; /* or NULL */
 } sy_sort_job;
 

@@ -22,4 +22,4 @@ static sy_status launch(sy_device *device, void *stream, sy_sort_kernel kernel, 
                           (sy_blocks){(unsigned)groups, 1, 1}, call);
 }
 
-const sy_sort_launcher sy_sort_cuda = {load, launch};
+const sy_sort_launcher sy_sort_cuda = {load, launch, &sy_sort_cub};

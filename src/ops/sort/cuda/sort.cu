@@ -17,7 +17,7 @@
 #include "ops/sort/pairs.h"
 
 #define KERNEL(name, bits)                                                                         \
-    extern "C" __global__ void __launch_bounds__(SY_SORT_THREADS)                                  \
+    extern "C" __global__ void __launch_bounds__(SY_SORT_THREADS, 256 / bits)                      \
         sy_sort_##name##_##bits(const __grid_constant__ sy_sort_call given) {                      \
         __shared__ __align__(16) shared_tile shared;                                               \
         char *const *first = given.storages;                                                       \

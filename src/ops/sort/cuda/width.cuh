@@ -3,6 +3,8 @@
 
 #include "ops/sort/gpu/tile.inc"
 
+#include "ops/sort/gpu/store.inc"
+
 #include "ops/sort/gpu/merge.inc"
 #include "ops/sort/gpu/network.inc"
 #include "ops/sort/gpu/odd_even.inc"

@@ -5,7 +5,6 @@
 enum {
     STATE_BYTES = 256,
     FIRST_HALO = 32, /* data that is nearly sorted should not pay for a wide one */
-    WIDEST_HALO = 256,
     /* Odd-even enqueues all that a row up to this length may need. For longer ones, the host asks
      * now and then whether they are done. */
     UNWATCHED_KEYS = 1 << 14,
@@ -125,7 +124,7 @@ static sy_status read_state(const sorting *own, int64_t *swapped) {
 /* The launches go in pairs, there and back, which both run or both do nothing. */
 static sy_status sweep_twice(sorting *own) {
     sy_sort_launch *next = &own->launch;
-    next->phases = next->halo = (int)sy_clamp(next->phases_done, FIRST_HALO, WIDEST_HALO);
+    next->phases = next->halo = (int)sy_clamp(next->phases_done, FIRST_HALO, SY_WIDEST_HALO);
     next->segment = SY_TILE_KEYS - 2 * next->halo;
     next->least_swapped = next->phases_done - 1;
     SY_TRY(launch(own, SY_SORT_ODD_EVEN, next->phases_done ? OUTPUT : INPUT, COPY));
@@ -152,20 +151,30 @@ static sy_status sweep_until_sorted(sorting *own) {
     return SY_OK;
 }
 
+static bool takes_radix(const sorting *own) {
+    const sy_sort_radix *radix = own->launcher->radix;
+    return radix && !own->job->given->is_odd_even && radix->wins(own->job);
+}
+
 static sy_status run(sy_device *device, void *stream, sy_sort_job *job) {
     sorting own;
     begin(&own, device, stream, job);
     if (own.has_state)
         SY_TRY(move_count(&own, job->scratch, NULL));
-    SY_TRY(!job->given->is_odd_even ? sort_by_merging(&own)
-           : own.is_long            ? sweep_until_sorted(&own)
-                                    : launch(&own, SY_SORT_ODD_EVEN, INPUT, OUTPUT));
+    SY_TRY(takes_radix(&own)          ? own.launcher->radix->run(device, stream, job)
+           : !job->given->is_odd_even ? sort_by_merging(&own)
+           : own.is_long              ? sweep_until_sorted(&own)
+                                      : launch(&own, SY_SORT_ODD_EVEN, INPUT, OUTPUT));
     return job->phases ? move_count(&own, job->phases, own.has_state ? job->scratch : NULL) : SY_OK;
 }
 
 static sy_status prepare(sy_device *device, sy_sort_job *job, sy_sort_needs *needs) {
     sorting own;
     begin(&own, device, NULL, job);
+    if (takes_radix(&own)) {
+        *needs = (sy_sort_needs){"radix"};
+        return own.launcher->radix->measure(device, job, &needs->scratch_bytes);
+    }
     bool is_odd_even = job->given->is_odd_even;
     int64_t key_bytes = job->row_count * job->rows.length * job->rows.key_bytes;
     *needs = (sy_sort_needs){is_odd_even   ? "odd-even"

@@ -6,6 +6,7 @@
 #define SY_SORT_THREADS 128
 #define SY_TILE_LEVELS 11
 #define SY_TILE_KEYS (1 << SY_TILE_LEVELS)
+#define SY_WIDEST_HALO 256
 
 typedef struct sy_sort_launch {
     sy_rows rows;

@@ -38,7 +38,7 @@ SY_PORTABLE void find_sources(tile *own) {
 
 SY_PORTABLE void run_merge(tile *own) {
     find_sources(own);
-    load_tile(own);
+    load_tile(own, true);
     SY_BARRIER;
     int done = min(SY_THREAD * HELD, own->count);
     int first = (int)taken_from_first(own, true, 0, own->split, own->count, done);
@@ -51,5 +51,5 @@ SY_PORTABLE void run_merge(tile *own) {
         held[i].key = takes_first ? a : b;
         held[i].place = takes_first ? first++ : second++;
     }
-    store_tile(own, held, true);
+    store_tile(own, held, own->job->rows.has_indices || own->job->order.fold, true);
 }

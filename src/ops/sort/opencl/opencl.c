@@ -3,8 +3,8 @@
 #include "ops/sort/gpu/gpu.h"
 
 extern const char sy_text_sort[], sy_text_sort_rows[], sy_text_sort_order[], sy_text_sort_pairs[],
-    sy_text_sort_kernels[], sy_text_sort_tile[], sy_text_sort_network[], sy_text_sort_merge[],
-    sy_text_sort_odd_even[];
+    sy_text_sort_kernels[], sy_text_sort_tile[], sy_text_sort_store[], sy_text_sort_network[],
+    sy_text_sort_merge[], sy_text_sort_odd_even[];
 
 static const struct {
     const char *function, *text;
@@ -29,10 +29,10 @@ static void define(FILE *source, uint64_t setting) {
             "#define SY_ATOMIC_MAX atomic_max\n"
             "#define SY_REPEAT(i, count) %s for (int i = 0; i < (count); i++)\n"
             "#define WORD_BITS %d\ntypedef %s word;\ntypedef u%s uword;\n#define FUNCTION %s\n"
-            "%s%s%s%s%s%s",
+            "%s%s%s%s%s%s%s",
             setting & UNROLLS ? "_Pragma(\"unroll\")" : "", setting & IS_WIDE ? 64 : 32, word, word,
             kernels[setting / FLAGS].function, sy_text_sort_rows, sy_text_sort_order,
-            sy_text_sort_pairs, sy_text_sort_kernels, sy_text_sort_tile,
+            sy_text_sort_pairs, sy_text_sort_kernels, sy_text_sort_tile, sy_text_sort_store,
             kernels[setting / FLAGS].text);
 }
 
