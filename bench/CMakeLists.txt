@@ -40,7 +40,9 @@ endfunction()
 
 if(SYSTOLE_WITH_CUDA)
     add_cuda_peer(bench_matmul tutorial)
-    target_sources(bench_matmul PRIVATE matmul_gpu.c)
+    add_cuda_peer(bench_matmul cublas)
+    target_sources(bench_matmul PRIVATE matmul_gpu.c matmul_f32.c)
+    target_link_libraries(bench_matmul PRIVATE CUDA::cublas)
 endif()
 
 find_path(TBB_INCLUDE_DIR tbb/flow_graph.h REQUIRED)

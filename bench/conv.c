@@ -30,6 +30,7 @@ typedef struct place {
     const conv_peer *peer; /* or NULL for our own, without tensor cores, on the other device */
     const char *other_device;
     int ordinal;
+    const char *only_way; /* or NULL for all */
 } place;
 
 /* A layer's data on the host, which stays mapped. */
@@ -57,8 +58,9 @@ static sy_shape shape_of(const conv_layer *layer, int array) {
                         : SY_SHAPE(layer->images, layer->filters, side, side);
 }
 
-static bool is_right_at(const problem *given, const sy_view *output, const int64_t at[4],
-                        double tolerance) {
+/* Gives an output's error, and the root of the sum of its terms' squares. */
+static double error_at(const problem *given, const sy_view *output, const int64_t at[4],
+                       double *size) {
     const conv_layer *layer = &given->layer;
     int each = layer->channels / layer->groups, window = layer->window;
     int64_t first = at[1] / (layer->filters / layer->groups) * each;
@@ -74,18 +76,24 @@ static bool is_right_at(const problem *given, const sy_view *output, const int64
         sum += product;
         squares += product * product;
     }
-    return fabs(SY_ELEMENT(float, *output, at[0], at[1], at[2], at[3]) - sum) <=
-           tolerance * sqrt(squares);
+    *size = sqrt(squares);
+    return fabs(SY_ELEMENT(float, *output, at[0], at[1], at[2], at[3]) - sum);
 }
 
-static bool is_right(const problem *given, const sy_view *output, double tolerance) {
+static bool is_right(const char *name, const problem *given, const sy_view *output,
+                     double tolerance) {
     bool all = true;
+    double errors = 0, sizes = 0;
     for (int sample = 0; sample < SAMPLES; sample++) {
         int64_t at[4];
         for (int axis = 0; axis < 4; axis++)
             at[axis] = sample ? lrand48() % output->shape[axis] : output->shape[axis] - 1;
-        all &= is_right_at(given, output, at, tolerance);
+        double size = 0, error = error_at(given, output, at, &size);
+        all &= error <= tolerance * size;
+        errors += error * error;
+        sizes += size * size;
     }
+    bench_report_error(name, sqrt(errors / sizes));
     return all;
 }
 
@@ -112,7 +120,7 @@ static bool check_ours(const contestant *self) {
     sy_view output;
     run_ours(self->arg);
     bench_require(sy_array_map(own->arrays[2], SY_READ, &output));
-    bool matches = is_right(own->given, &output, 5e-5);
+    bool matches = is_right(self->name, own->given, &output, 5e-5);
     sy_array_unmap(own->arrays[2]);
     return matches;
 }
@@ -126,11 +134,12 @@ static void run_peer(void *arg) {
     given->peer->run(given->calls);
 }
 
+/* Neither TF32 nor cuDNN's fastest 5 x 5 is very accurate. */
 static bool check_peer(const contestant *self) {
     const problem *given = self->arg;
     run_peer(self->arg);
     given->peer->read(given->views[2].data);
-    return is_right(given, &given->views[2], 1e-2); /* cuDNN's fastest 5 x 5 is not very accurate */
+    return is_right(self->name, given, &given->views[2], 1e-2);
 }
 
 static double measure_peer(void *arg) {
@@ -213,10 +222,10 @@ static void compare(const place *on, const int n[6], int images, const char *way
 
 static void compare_all(const place *on, int batch) {
     static const char *const ways[] = {"", " NHWC", " graph"};
-    for (size_t way = 0; way < (on->peer ? LENGTH(ways) : 1); way++)
+    for (size_t way = 0; way < (on->only_way ? 1 : LENGTH(ways)); way++)
         for (int images = 1; images <= batch; images += batch - 1)
             for (size_t i = 0; i < LENGTH(layers); i++)
-                compare(on, layers[i], images, ways[way]);
+                compare(on, layers[i], images, on->only_way ? on->only_way : ways[way]);
 }
 
 int main(int argc, char **argv) {
@@ -232,11 +241,15 @@ int main(int argc, char **argv) {
         if (index <= gpus)
             cuda = info;
 #ifdef BENCH_WITH_CUDA
-        if (index <= gpus)
+        if (index <= gpus) {
             compare_all(&(place){runtime, info.name, &cudnn_conv, .ordinal = index - 1}, 32);
+            compare_all(
+                &(place){runtime, info.name, &cudnn_tf32_conv, .ordinal = index - 1, " tf32"}, 32);
+        }
 #endif
         if (index > gpus && strcmp(info.model, cuda.model) == 0)
-            compare_all(&(place){runtime, info.name, .other_device = cuda.name}, 32);
+            compare_all(&(place){runtime, info.name, .other_device = cuda.name, .only_way = ""},
+                        32);
     }
     sy_runtime_destroy(runtime);
     return bench_end();

@@ -22,6 +22,7 @@ static const double TURN_SECONDS = 0.02, SAMPLE_SECONDS = 100e-6;
 static FILE *csv;
 static regex_t pattern;
 static int wrong_results;
+static char errors[256];
 
 static double seconds_on(clockid_t clock) {
     struct timespec now;
@@ -115,7 +116,9 @@ void bench_compare(const char *name, const char *device, int threads,
     int count = 0;
     for (; contestants[count].name; count++)
         if (contestants[count].check && !contestants[count].check(&contestants[count])) {
-            printf("%-34s %-8s WRONG RESULT from %s\n", name, device, contestants[count].name);
+            printf("%-34s %-8s WRONG RESULT from %s%s\n", name, device, contestants[count].name,
+                   errors);
+            errors[0] = 0;
             wrong_results++;
             return;
         }
@@ -137,10 +140,17 @@ void bench_compare(const char *name, const char *device, int threads,
     bench_record(name, device, threads, peer, seconds, best);
 }
 
+void bench_report_error(const char *name, double error) {
+    size_t used = strlen(errors);
+    snprintf(errors + used, sizeof errors - used, "%s %s %.1e", used ? "," : "  errors:", name,
+             error);
+}
+
 void bench_record(const char *name, const char *device, int threads, const char *peer,
                   double seconds, double peer_seconds) {
-    printf("%-34s %-8s %7d  %-10s %12.3f %12.3f %7.2f\n", name, device, threads, peer,
-           seconds * 1e6, peer_seconds * 1e6, peer_seconds / seconds);
+    printf("%-34s %-8s %7d  %-10s %12.3f %12.3f %7.2f%s\n", name, device, threads, peer,
+           seconds * 1e6, peer_seconds * 1e6, peer_seconds / seconds, errors);
+    errors[0] = 0;
     fprintf(csv, "%s,%s,%d,%s,%.6g,%.6g,%.4g\n", name, device, threads, peer, seconds, peer_seconds,
             peer_seconds / seconds);
 }

@@ -27,6 +27,9 @@ bool bench_wants(const char *name, const char *device);
 void bench_compare(const char *name, const char *device, int threads,
                    const contestant *contestants);
 
+/* From a check: a relative L2 error, which the next line of the table shows. */
+void bench_report_error(const char *name, double error);
+
 /* For a peer too slow to run more than once. */
 void bench_record(const char *name, const char *device, int threads, const char *peer,
                   double seconds, double peer_seconds);

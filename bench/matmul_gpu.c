@@ -96,7 +96,7 @@ void compare_on_gpu(sy_runtime *runtime, int index) {
         for (size_t i = 0; i < LENGTH(table_sizes); i++)
             compare_from_host(&on, table_sizes[i], recorded);
     }
-    compare_resident(&on, SY_F32, 4000, false);
+    compare_f32_on_gpu(runtime, index);
     compare_resident(&on, SY_F64, 4000, false);
     child_end(&on.cupy);
 }

@@ -64,6 +64,7 @@ foreach(name geometry runtime parallel tasks dynamic inference npy)
 endforeach()
 if(SYSTOLE_WITH_CUDA)
     systole_test(gpu ${gpus})
+    systole_test(split ampere hopper)
 endif()
 
 systole_add_runs(cli "cpu;${gpus};${opencl}" ${NUMPY_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/test_cli.py ${PROJECT_BINARY_DIR})

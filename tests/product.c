@@ -84,7 +84,7 @@ static long double real_of(sy_scalar scalar, int otherwise) {
 }
 
 /* The standard bound for a sum of k products in any order, with three more roundings for the
- * scaling. */
+ * scaling. Split operands are off by as much as 16 terms would be. */
 static bool is_right_real(const product *p, int64_t batch, int64_t i, int64_t j, const void *old) {
     long double alpha = real_of(p->options.alpha, 1), beta = real_of(p->options.beta, 0), sum = 0,
                 size = 0;
@@ -99,7 +99,9 @@ static bool is_right_real(const product *p, int64_t batch, int64_t i, int64_t j,
     if (!isfinite(expected))
         return isnan(expected) ? isnan(found) : found == expected;
     long double unit = (p->type == SY_F32 ? FLT_EPSILON : DBL_EPSILON) / 2;
-    return fabsl(found - expected) <= (long double)(p->k + 3) * unit * (size + fabsl(kept));
+    bool is_split = p->options.algorithm && strcmp(p->options.algorithm, "split") == 0;
+    int64_t terms = is_split && p->k < 16 ? 16 : p->k;
+    return fabsl(found - expected) <= (long double)(terms + 3) * unit * (size + fabsl(kept));
 }
 
 static bool is_right_integer(const product *p, int64_t batch, int64_t i, int64_t j,

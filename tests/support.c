@@ -2,6 +2,7 @@
 #include "support.h"
 
 #include <ftw.h>
+#include <math.h>
 #include <unistd.h>
 
 enum {
@@ -184,6 +185,11 @@ uint64_t random_bits(void) {
 
 int64_t random_in(int64_t least, int64_t most) {
     return least + (int64_t)(random_bits() % (uint64_t)(most - least + 1));
+}
+
+float random_normal(void) {
+    double radius = sqrt(-2 * log((double)random_in(1, 1 << 30) / (1 << 30)));
+    return (float)(radius * cos((double)random_in(0, 1 << 20)));
 }
 
 bool one_in(int count) {

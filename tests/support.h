@@ -102,6 +102,7 @@ void compile_for_cuda(sy_kernel *const *kernels);
 /* Seeded afresh for each case. */
 uint64_t random_bits(void);
 int64_t random_in(int64_t least, int64_t most);
+float random_normal(void);
 bool one_in(int count);
 
 /* A path in a folder that is removed at the end of the case; and a file's contents. */

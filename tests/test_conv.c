@@ -21,11 +21,6 @@ typedef struct layer {
     bool has_bias;
 } layer;
 
-static float random_normal(void) {
-    double radius = sqrt(-2 * log((double)random_in(1, 1 << 30) / (1 << 30)));
-    return (float)(radius * cos((double)random_in(0, 1 << 20)));
-}
-
 static tensor random_tensor(int64_t a, int64_t b, int64_t c, int64_t d) {
     tensor made = {{a, b, c, d}, a * b * c * d, memory((size_t)(a * b * c * d) * sizeof(float))};
     for (int64_t i = 0; i < made.count; i++)
@@ -175,6 +170,24 @@ TEST(any_window_stride_dilation_and_groups) {
     }
 }
 
+/* On CUDA these gather their windows for the tensor cores, in the workspace, a few images at a
+ * time. */
+TEST(deep_layers_of_any_window) {
+    static const float strays[] = {0, NAN, -INFINITY, 3e30F, 1e-30F};
+    for (int trial = 0; trial < (IS_SLOW ? 5 : 60); trial++) {
+        sy_conv_options options = {.groups = (int)random_in(1, 2),
+                                   .relu = one_in(2),
+                                   .workspace_bytes = on_gpu && one_in(2) ? 900000 : 0};
+        int64_t rows = random_window(&options, 0), columns = random_window(&options, 1);
+        layer own = layer_of(SY_SHAPE(random_in(1, 5), options.groups * random_in(20, 70),
+                                      random_in(13, 20), random_in(13, 20)),
+                             SY_SHAPE(options.groups * random_in(32, 140), rows, columns), options);
+        own.has_bias = one_in(2);
+        own.x.values[random_in(0, own.x.count - 1)] = strays[trial % 5];
+        check(&own, "direct");
+    }
+}
+
 static layer random_3x3(void) {
     sy_conv_options options = {{(int)random_in(0, 3), (int)random_in(0, 3)},
                                .groups = one_in(4) ? 3 : 1,
@@ -266,6 +279,22 @@ TEST(outliers_and_nans_stay_in_their_own_windows) {
         tensor *spoilt = trial % 6 < 2 && one_in(4) ? &own.w : &own.x;
         spoilt->values[random_in(0, spoilt->count - 1)] = strays[trial % 6];
         check(&own, trial % 7 ? "winograd" : "direct");
+    }
+}
+
+TEST(channels_may_differ_widely_in_scale) {
+    for (int trial = 0; trial < 4; trial++) {
+        layer own =
+            layer_of(SY_SHAPE(1, 64, 12, 12), SY_SHAPE(32, 3, 3), (sy_conv_options){{1, 1}});
+        int step = trial < 2 ? 4 : 15;
+        for (int i = 0; i < own.x.count; i++)
+            own.x.values[i] = ldexpf(own.x.values[i], i / 144 % 5 * step);
+        for (int i = 0; i < own.w.count; i++)
+            own.w.values[i] = ldexpf(own.w.values[i], -(i / 9 % 64 % 5 * step));
+        convolve(&own, trial % 2 ? "winograd" : "direct", NCHW, NCHW);
+        double error = compare(&own, 1);
+        REQUIRE(error <= 3e-6, "trial %d has an error of %g", trial, error);
+        clean_up();
     }
 }
 
@@ -368,7 +397,8 @@ TEST(empty_batches_channels_and_images) {
     }
 }
 
-RUN_CASES(CASE(any_window_stride_dilation_and_groups),
+RUN_CASES(CASE(any_window_stride_dilation_and_groups), CASE(deep_layers_of_any_window),
+          CASE(channels_may_differ_widely_in_scale),
           CASE(winograd_of_any_size_within_any_workspace), CASE(awkward_and_large_layers),
           CASE(few_tiles_of_many_channels), CASE(depthwise_3x3_of_any_size),
           CASE(the_error_stays_below_3e_6_up_to_512_channels),

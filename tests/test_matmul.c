@@ -10,6 +10,8 @@ static const char *random_algorithm(sy_type type) {
         return NULL;
     if (type == SY_I32 && !one_in(3))
         return limbs_if_there();
+    if (type == SY_F32 && on_cuda && one_in(2))
+        return "split";
     return type >= SY_F32 && on_cuda && !one_in(3) ? "cublas" : "direct";
 }
 
@@ -82,6 +84,26 @@ TEST(large_products) {
     product_try((product){SY_F32, 40, 20, 8, .batch = m / 16, .is_shared = {false, true},
                           .is_pinned = true});
     product_try((product){SY_I32, 40, 20, 8, .batch = m / 16});
+}
+
+TEST(split_products_of_any_shape) {
+    static const int64_t shapes[][3] = {{130, 70, 64},   {20, 200, 100}, {40, 33, 3000},
+                                        {300, 270, 600}, {9, 1100, 700}, {2100, 2000, 130},
+                                        {9000, 700, 500}};
+    for (size_t i = 0; on_cuda && i < 6 * (IS_SLOW ? 3 : LENGTH(shapes)); i++) {
+        const int64_t *shape = shapes[i / 6];
+        product p = random_product(shape[0] + random_in(0, 9), shape[1] + random_in(0, 9),
+                                   shape[2] + random_in(0, 9));
+        p.type = SY_F32;
+        p.options = (sy_matmul_options){random_scalar(SY_F32), random_scalar(SY_F32), "split"};
+        p.batch = i % 3 == 1 ? 2 : 0;
+        p.is_shared[i % 2] = one_in(2);
+        product_make(&p);
+        if (i % 6 >= 4)
+            set_real(&p.a, p.m - 1, random_in(0, p.k - 1), i % 2 ? NAN : INFINITY);
+        product_check(&p);
+        clean_up();
+    }
 }
 
 TEST(each_number_of_limbs) {
@@ -273,8 +295,8 @@ TEST(interleaved_views_of_one_array_do_not_overlap) {
 }
 
 RUN_CASES(CASE(every_small_shape), CASE(random_shapes_layouts_and_scalars),
-          CASE(shapes_of_several_blocks), CASE(large_products), CASE(each_number_of_limbs),
-          CASE(one_wide_value_among_millions_keeps_its_limbs),
+          CASE(shapes_of_several_blocks), CASE(large_products), CASE(split_products_of_any_shape),
+          CASE(each_number_of_limbs), CASE(one_wide_value_among_millions_keeps_its_limbs),
           CASE(extreme_integers_stay_exact_over_a_long_sum), CASE(what_is_not_read_may_hold_nan),
           CASE(nan_and_infinity_appear_only_where_the_loop_puts_them),
           CASE(the_bits_do_not_depend_on_the_threads), CASE(scratch_stays_within_the_operands),

@@ -23,7 +23,7 @@ typedef struct conv_peer {
 extern "C" {
 #endif
 
-extern const conv_peer onednn_conv, cudnn_conv;
+extern const conv_peer onednn_conv, cudnn_conv, cudnn_tf32_conv;
 
 #ifdef __cplusplus
 }

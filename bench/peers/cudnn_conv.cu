@@ -1,4 +1,4 @@
-/* cuDNN's convolution in true f32, by whichever of all its algorithms times fastest. */
+/* cuDNN's convolution in true f32 or in TF32, by whichever of all its algorithms times fastest. */
 #include "conv.h"
 
 #include <chrono>
@@ -55,6 +55,7 @@ void choose_algorithm() {
     algorithm = best;
 }
 
+template <cudnnMathType_t MATHS>
 void begin(const conv_layer *layer, const float *input, const float *filters, int ordinal) {
     int n = layer->images, c = layer->channels, k = layer->filters, side = layer->side;
     int window = layer->window, out = conv_out_side(layer), each = c / layer->groups;
@@ -73,7 +74,7 @@ void begin(const conv_layer *layer, const float *input, const float *filters, in
     cudnnSetConvolution2dDescriptor(convolution, window / 2, window / 2, layer->stride,
                                     layer->stride, 1, 1, CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT);
     cudnnSetConvolutionGroupCount(convolution, layer->groups);
-    cudnnSetConvolutionMathType(convolution, CUDNN_FMA_MATH);
+    cudnnSetConvolutionMathType(convolution, MATHS);
     x = upload(input, size_t(n) * c * side * side);
     w = upload(filters, size_t(k) * each * window * window);
     cudaMalloc(&y, y_bytes = sizeof(float) * n * k * out * out);
@@ -102,4 +103,5 @@ void end() {
 
 } // namespace
 
-const conv_peer cudnn_conv = {"cuDNN", begin, run, read_output, end};
+const conv_peer cudnn_conv = {"cuDNN", begin<CUDNN_FMA_MATH>, run, read_output, end};
+const conv_peer cudnn_tf32_conv = {"TF32", begin<CUDNN_DEFAULT_MATH>, run, read_output, end};

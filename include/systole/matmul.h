@@ -8,8 +8,9 @@
 typedef struct sy_matmul_options {
     sy_scalar alpha; /* default 1; with 0, a and b are not read */
     sy_scalar beta;  /* default 0; with 0, c is not read */
-    /* "direct" (any type and device), "limbs" (i32), "cublas" or "cublas-panels" (f32 and f64
-     * on CUDA). The default, "auto", takes the fastest. */
+    /* "direct" (any type and device) or "limbs" (i32). On CUDA also "split" (f32 on tensor cores,
+     * as accurately), "cublas" or "cublas-panels" (plain f32 and f64), and "tf32" (f32 cut to 11
+     * bits). The default, "auto", takes the fastest, but never "tf32". */
     const char *algorithm;
 } sy_matmul_options;
 

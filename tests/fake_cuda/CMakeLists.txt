@@ -1,6 +1,6 @@
 # Built under the real libraries' names, to be found first through LD_LIBRARY_PATH.
 set(CMAKE_BUILD_RPATH "")
-add_library(fake_cuda SHARED driver.c streams.c kernels.c stencil.c)
+add_library(fake_cuda SHARED driver.c streams.c kernels.c split.c stencil.c)
 add_library(fake_cublas SHARED cublas.c)
 target_link_libraries(fake_cuda PUBLIC systole_internals PRIVATE Threads::Threads m)
 target_link_libraries(fake_cublas PRIVATE fake_cuda)

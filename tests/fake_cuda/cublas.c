@@ -38,6 +38,11 @@ cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void *workspace,
     return CUBLAS_STATUS_SUCCESS;
 }
 
+cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
+    (void)handle, (void)mode;
+    return CUBLAS_STATUS_SUCCESS;
+}
+
 static sy_matrix matrix_of(const void *data, cublasOperation_t turn, int64_t lead, int64_t stride,
                            int64_t size) {
     sy_matrix matrix = {(char *)data, stride * size, size, lead * size};

@@ -27,6 +27,12 @@ static inline void *fake_pointer(CUdeviceptr address) {
 /* kernels.c */
 const fake_kernel *fake_kernel_find(const char *name);
 
+/* split.c */
+void fake_split_rows(const void *arguments, unsigned blocks);
+void fake_split_columns(const void *arguments, unsigned blocks);
+void fake_split_product(const void *arguments, unsigned blocks);
+void fake_split_end(const void *arguments, unsigned blocks);
+
 /* stencil.c */
 void fake_sweep_f32(const void *arguments, unsigned blocks);
 void fake_sweep_f64(const void *arguments, unsigned blocks);

@@ -6,6 +6,7 @@
 #include "base/walk.h"
 #include "device/cuda/loop.h"
 #include "ops/matmul/cuda/kernels.h"
+#include "ops/matmul/cuda/split.h"
 #include "ops/stencil/cuda/kernels.h"
 
 #include <stdlib.h>
@@ -160,6 +161,11 @@ const fake_kernel *fake_kernel_find(const char *name) {
         {"sy_scale_squares", sizeof(sy_limb_arguments), run_scale},
         {"sy_limbs_hopper", sizeof(sy_limb_arguments), run_hopper},
         {"sy_limbs_ampere", sizeof(sy_limb_arguments), run_ampere},
+        {"sy_split_rows", sizeof(sy_split_packing), fake_split_rows},
+        {"sy_split_columns", sizeof(sy_split_packing), fake_split_columns},
+        {"sy_split_hopper", sizeof(sy_split_job), fake_split_product},
+        {"sy_split_ampere", sizeof(sy_split_job), fake_split_product},
+        {"sy_split_end", sizeof(sy_split_ending), fake_split_end},
         {"sy_sweep_float", sizeof(sy_sweep_arguments), fake_sweep_f32},
         {"sy_sweep_double", sizeof(sy_sweep_arguments), fake_sweep_f64},
         {"", 0, run_nothing}};

@@ -6,7 +6,8 @@
 /* clang-format off */
 #define FUNCTIONS(X)                                                                               \
     X(cublasCreate) X(cublasDestroy) X(cublasGetStatusString) X(cublasSetStream)                   \
-    X(cublasSetWorkspace) X(cublasSgemmStridedBatched_64) X(cublasDgemmStridedBatched_64)
+    X(cublasSetWorkspace) X(cublasSetMathMode)                                                     \
+    X(cublasSgemmStridedBatched_64) X(cublasDgemmStridedBatched_64)
 /* clang-format on */
 
 static struct functions { FUNCTIONS(SY_FUNCTION_FIELD) } blas;
@@ -55,6 +56,8 @@ static sy_status enqueue(sy_device *device, cublasHandle_t handle, void *stream,
     /* Setting the stream resets the workspace, so it comes first. */
     SY_TRY(check(device, blas.cublasSetStream(handle, stream)));
     SY_TRY(check(device, blas.cublasSetWorkspace(handle, g->workspace, g->workspace_bytes)));
+    SY_TRY(check(device, blas.cublasSetMathMode(handle, g->in_tf32 ? CUBLAS_TF32_TENSOR_OP_MATH
+                                                                   : CUBLAS_DEFAULT_MATH)));
 #define GEMM(function, type)                                                                       \
     blas.function(handle, g->a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N,                             \
                   g->b.transposed ? CUBLAS_OP_T : CUBLAS_OP_N, g->m, g->n, g->k,                   \

@@ -6,7 +6,7 @@
 
 /* c = alpha op(a) op(b) + beta c, column-major, in the terms of cublasXgemmStridedBatched. */
 typedef struct sy_blas_gemm {
-    bool doubles;
+    bool doubles, in_tf32;
     int64_t m, n, k, batch;
     double alpha, beta;
     struct sy_blas_matrix {

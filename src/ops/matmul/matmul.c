@@ -6,8 +6,8 @@
 #include <strings.h>
 #include <systole/matmul.h>
 
-const char *const sy_matmul_algorithm_names[SY_MATMUL_ALGORITHMS] = {"auto", "direct", "limbs",
-                                                                     "cublas", "cublas-panels"};
+const char *const sy_matmul_algorithm_names[SY_MATMUL_ALGORITHMS] = {
+    "auto", "direct", "limbs", "split", "cublas", "cublas-panels", "tf32"};
 
 static const sy_matmul_implementation *const implementations[SY_BACKENDS] = {
     [SY_BACKEND_CPU] = &sy_matmul_cpu,
@@ -98,10 +98,12 @@ static sy_status read_algorithm(const char *name, sy_type type, sy_matmul_algori
            strcasecmp(name, sy_matmul_algorithm_names[*algorithm]) != 0)
         ++*algorithm;
     if (*algorithm == SY_MATMUL_ALGORITHMS)
-        return sy_fail(SY_INVALID,
-                       "algorithm is \"%s\", not auto, direct, limbs, cublas or cublas-panels",
-                       name);
+        return sy_fail(
+            SY_INVALID,
+            "algorithm is \"%s\", not auto, direct, limbs, split, cublas, cublas-panels or tf32",
+            name);
     if ((*algorithm == SY_MATMUL_LIMBS && type != SY_I32) ||
+        ((*algorithm == SY_MATMUL_SPLIT || *algorithm == SY_MATMUL_TF32) && type != SY_F32) ||
         (*algorithm >= SY_MATMUL_CUBLAS && type != SY_F32 && type != SY_F64))
         return sy_fail(SY_INVALID, "the algorithm %s does not apply to %s", name,
                        sy_type_name(type));

@@ -9,12 +9,20 @@ typedef enum sy_matmul_algorithm {
     SY_MATMUL_AUTO,
     SY_MATMUL_DIRECT,
     SY_MATMUL_LIMBS,
-    SY_MATMUL_CUBLAS,
+    SY_MATMUL_SPLIT,
+    SY_MATMUL_CUBLAS, /* it runs the rest too */
     SY_MATMUL_CUBLAS_PANELS,
+    SY_MATMUL_TF32,
     SY_MATMUL_ALGORITHMS
 } sy_matmul_algorithm;
 
 extern const char *const sy_matmul_algorithm_names[SY_MATMUL_ALGORITHMS];
+
+/* How a split product is done, which its panels must all keep to. */
+typedef struct sy_split_choice {
+    bool is_turned; /* whether it is of the transposes */
+    unsigned width, parts;
+} sy_split_choice;
 
 /* The operation's arguments, and those of its steps. */
 typedef struct sy_matmul_arguments {
@@ -22,6 +30,7 @@ typedef struct sy_matmul_arguments {
     sy_matmul_algorithm algorithm;
     int64_t staged_bytes; /* of the scratch that it may have, what a dense copy of c has taken */
     bool only_scales;     /* whether alpha or k is 0, so that a and b are not read */
+    sy_split_choice split;
 } sy_matmul_arguments;
 
 /* a and b are NULL where c is only scaled. */
@@ -87,11 +96,10 @@ sy_status sy_matmul_stage(const sy_operands *operands, sy_plan *plan,
 int64_t sy_product_bytes(const sy_product *product);
 double sy_product_operations(const sy_product *product);
 
-/* An f32 product on a GPU, as a part of another operation. alpha is 1 and beta 0. Each matrix
+/* A plain f32 product on a GPU, as a part of another operation. alpha is 1 and beta 0. Each matrix
  * begins a storage, and has a dense axis that is padded to fours; a's is its columns. */
 typedef struct sy_engine_job {
     sy_product product;
-    bool is_plain; /* if not, it may use tensor cores, where an infinite operand gives NaN */
     char *workspace;
 } sy_engine_job;
 

@@ -34,4 +34,4 @@ static sy_status launch(sy_device *device, void *stream, sy_conv_kernel kernel, 
                           &arguments);
 }
 
-const sy_conv_launcher sy_conv_cuda = {load, launch};
+const sy_conv_launcher sy_conv_cuda = {load, launch, .tensor_cores = &sy_conv_split};

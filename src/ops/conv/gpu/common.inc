@@ -14,6 +14,11 @@ typedef struct sy_conv_arrays {
 
 #define STRIDE(array, axis) (job->tensors[array].strides[axis])
 
+SY_PORTABLE SY_GLOBAL int *sy_table_of(const sy_layer *layer, const sy_conv_arrays *at) {
+    return (SY_GLOBAL int *)(at->form + (int64_t)layer->groups * SY_PACKED_DEPTH(layer) *
+                                            SY_PACKED_FILTERS(layer));
+}
+
 SY_PORTABLE float sy_bias_of(const sy_conv_launch *job, const sy_conv_arrays *at, int filter) {
     return job->layer.has_bias ? at->bias[filter * STRIDE(SY_BIAS, 0)] : -0.0F;
 }

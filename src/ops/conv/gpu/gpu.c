@@ -10,6 +10,7 @@ enum {
     FEWEST_FILTERS = 8, /* in a group, for a product */
     GROUPS_A_UNIT = 12, /* that the transforms aim for */
     TILE_UNIT = 32,
+    LEAST_BLOCK = 4,
     ALIGNMENT = 256
 };
 
@@ -87,31 +88,49 @@ static sy_spectrum spectrum_of(const sy_conv_job *job, int end) {
     return (sy_spectrum){tiles * channels, tiles, 1};
 }
 
-static int64_t spectrum_bytes(const sy_conv_job *job, int end) {
+int64_t sy_conv_spectrum_bytes(const sy_conv_job *job, int end) {
     return sy_round_up((int64_t)sizeof(float) * SY_POINTS * job->layer.groups *
                            spectrum_of(job, end).matrix,
                        ALIGNMENT);
 }
 
+int64_t sy_conv_peak_bytes(const sy_conv_job *job) {
+    return sy_round_up(4 * (int64_t)sizeof(float) * job->layer.groups * job->scheme.split *
+                           job->scheme.block,
+                       ALIGNMENT);
+}
+
+sy_matrix sy_conv_spectrum_matrix(const sy_conv_job *job, int end) {
+    const int64_t size = sizeof(float);
+    sy_spectrum own = spectrum_of(job, end);
+    char *storage = job->storages[SY_TILES + end];
+    return (sy_matrix){storage && end == 0 ? storage + sy_conv_peak_bytes(job) : storage,
+                       own.matrix * size, own.channel * size, own.tile * size};
+}
+
+sy_matrix sy_conv_filter_matrix(const sy_conv_job *job) {
+    const sy_layer *layer = &job->layer;
+    int64_t pitch = (int64_t)sizeof(float) * SY_PACKED_FILTERS(layer);
+    int64_t depth = job->scheme.is_winograd ? layer->channels : SY_PACKED_DEPTH(layer);
+    return (sy_matrix){job->storages[SY_FORM], depth * pitch, sizeof(float), pitch};
+}
+
+int64_t sy_conv_form_bytes(const sy_conv_job *job) {
+    const sy_layer *layer = &job->layer;
+    int64_t floats = job->scheme.is_winograd
+                         ? SY_POINTS * filter_pairs(layer)
+                         : packed_elements(layer) + 2 * (int64_t)SY_PACKED_DEPTH(layer);
+    return sy_round_up(floats * (int64_t)sizeof(float), ALIGNMENT);
+}
+
 static sy_engine_job product_of(const sy_conv_job *job) {
     const sy_layer *layer = &job->layer;
-    const int64_t size = sizeof(float), pitch = size * SY_PACKED_FILTERS(layer);
-    sy_product product = {SY_F32,
-                          sizeof(float),
-                          (int64_t)SY_POINTS * layer->groups,
-                          layer->filters,
-                          job->tiles,
-                          layer->channels,
-                          {job->storages[SY_FORM], layer->channels * pitch, size, pitch},
-                          .alpha.f32 = 1};
-    for (int end = 0; end < 2; end++) {
-        sy_spectrum own = spectrum_of(job, end);
-        *(end ? &product.c : &product.b) = (sy_matrix){
-            job->storages[SY_TILES + end], own.matrix * size, own.channel * size, own.tile * size};
-    }
     char *products = job->storages[SY_PRODUCTS];
-    return (sy_engine_job){product, job->scheme.is_plain,
-                           products ? products + spectrum_bytes(job, 1) : NULL};
+    return (sy_engine_job){{SY_F32, sizeof(float), (int64_t)SY_POINTS * layer->groups,
+                            layer->filters, job->tiles, layer->channels, sy_conv_filter_matrix(job),
+                            sy_conv_spectrum_matrix(job, 0), sy_conv_spectrum_matrix(job, 1),
+                            .alpha.f32 = 1},
+                           products ? products + sy_conv_spectrum_bytes(job, 1) : NULL};
 }
 
 /* Few enough that a thread's set-up serves several channels, and enough to fill the device. */
@@ -122,29 +141,27 @@ static int64_t parts_for(const sy_device *device, const sy_conv_job *job, int en
     return sy_divide_up(most, sy_divide_up(most, wanted));
 }
 
-static void size_blocks(const sy_device *device, int64_t block, sy_conv_job *job,
-                        sy_conv_needs *needs) {
-    job->tiles = job->scheme.block = block;
-    job->scheme.split = parts_for(device, job, 0);
-    needs->bytes[SY_TILES] = spectrum_bytes(job, 0) + 4 * (int64_t)sizeof(float) *
-                                                          job->layer.groups * job->scheme.split *
-                                                          block;
-    needs->bytes[SY_PRODUCTS] = spectrum_bytes(job, 1) + SY_ENGINE_WORKSPACE_BYTES;
+void sy_conv_choose_block(int64_t budget, int64_t tile_bytes, sy_conv_job *job) {
+    int64_t all = sy_layer_tiles(&job->layer);
+    int64_t most = sy_min((budget - 3 * ALIGNMENT) / tile_bytes, 1 << 24);
+    int64_t unit = most < TILE_UNIT ? LEAST_BLOCK : TILE_UNIT;
+    most = sy_max(most - most % unit, LEAST_BLOCK);
+    job->scheme.has_phases = true;
+    job->tiles = job->scheme.block = all <= most ? all : sy_even_part(all, most, unit);
 }
 
 static sy_status arrange_winograd(sy_device *device, int64_t budget, sy_conv_job *job,
                                   sy_conv_needs *needs) {
     const sy_layer *layer = &job->layer;
     int64_t all = sy_layer_tiles(layer);
-    int64_t tile_bytes = (int64_t)sizeof(float) * layer->groups * (SY_POINTS + 1) *
-                         (sy_round_up(layer->channels, 4) + sy_round_up(layer->filters, 4));
-    int64_t most = sy_min((budget - SY_ENGINE_WORKSPACE_BYTES) / tile_bytes, 1 << 24);
-    most = sy_max(most - most % (most < TILE_UNIT ? 4 : TILE_UNIT), 4);
-    job->scheme.has_phases = true;
-    size_blocks(device,
-                all <= most ? all : sy_even_part(all, most, most < TILE_UNIT ? 4 : TILE_UNIT), job,
-                needs);
-    needs->bytes[SY_FORM] = (int64_t)sizeof(float) * SY_POINTS * filter_pairs(layer);
+    sy_conv_choose_block(budget - SY_ENGINE_WORKSPACE_BYTES,
+                         (int64_t)sizeof(float) * layer->groups * (SY_POINTS + 1) *
+                             (sy_round_up(layer->channels, 4) + sy_round_up(layer->filters, 4)),
+                         job);
+    job->scheme.split = parts_for(device, job, 0);
+    needs->bytes[SY_FORM] = sy_conv_form_bytes(job);
+    needs->bytes[SY_TILES] = sy_conv_peak_bytes(job) + sy_conv_spectrum_bytes(job, 0);
+    needs->bytes[SY_PRODUCTS] = sy_conv_spectrum_bytes(job, 1) + SY_ENGINE_WORKSPACE_BYTES;
     for (int kernel = SY_KERNEL_FILTERS; kernel <= SY_KERNEL_OUTPUT; kernel++)
         SY_TRY(launchers[device->backend->id]->load(device, (sy_conv_kernel)kernel));
     /* The last block may take another of the engine's kernels. */
@@ -176,13 +193,16 @@ static sy_status arrange(sy_device *device, int64_t budget, sy_conv_job *job,
     const sy_layer *layer = &job->layer;
     const sy_conv_launcher *launcher = launchers[device->backend->id];
     SY_TRY(check_size(device, job));
+    const sy_conv_tensor_cores *cores = launcher->tensor_cores;
+    job->scheme.is_plain |= !cores || !cores->gain(device, budget, job);
+    if (cores && !job->scheme.is_plain)
+        return cores->arrange(device, budget, job, needs);
     if (job->scheme.is_winograd)
         return arrange_winograd(device, budget, job, needs);
-    bool is_plain = layer->filters < FEWEST_FILTERS || layer->channels == 0;
-    job->scheme.kernel = is_plain ? SY_KERNEL_PLAIN : choose_tiling(device, layer);
-    if (!is_plain) {
-        needs->bytes[SY_FORM] =
-            (int64_t)sizeof(float) * (packed_elements(layer) + 2 * (int64_t)SY_PACKED_DEPTH(layer));
+    bool has_no_product = layer->filters < FEWEST_FILTERS || layer->channels == 0;
+    job->scheme.kernel = has_no_product ? SY_KERNEL_PLAIN : choose_tiling(device, layer);
+    if (!has_no_product) {
+        needs->bytes[SY_FORM] = sy_conv_form_bytes(job);
         needs->form_follows_input = true;
         SY_TRY(launcher->load(device, SY_KERNEL_PACK));
     }
@@ -215,12 +235,9 @@ static sy_conv_kernel kernel_for(const sy_device *device, sy_conv_phase phase,
     }
 }
 
-static sy_status run(sy_device *device, void *stream, sy_conv_phase phase, const sy_conv_job *job) {
+sy_conv_launch sy_conv_launch_of(const sy_device *device, const sy_conv_job *job,
+                                 char *storages[SY_CONV_ARRAYS]) {
     const sy_conv_scheme *scheme = &job->scheme;
-    if (phase == SY_MULTIPLY) {
-        sy_engine_job product = product_of(job);
-        return sy_matmul_engine_run(device, stream, &product);
-    }
     sy_conv_launch launch = {job->layer, .channels_are_dense = {scheme->channels_are_dense[0],
                                                                 scheme->channels_are_dense[1]}};
     memcpy(launch.tensors, job->tensors, sizeof launch.tensors);
@@ -233,17 +250,34 @@ static sy_status run(sy_device *device, void *stream, sy_conv_phase phase, const
         launch.parts[1] = (int)parts_for(device, job, 1);
         launch.spectra[0] = spectrum_of(job, 0);
         launch.spectra[1] = spectrum_of(job, 1);
-        launch.peaks = spectrum_bytes(job, 0) / (int64_t)sizeof(float);
+        launch.peaks = sy_conv_peak_bytes(job) / (int64_t)sizeof(float);
     }
-    char *storages[SY_CONV_ARRAYS], *any = NULL;
+    char *any = NULL;
     for (int i = 0; i < SY_CONV_ARRAYS; i++)
         any = job->storages[i] ? job->storages[i] : any;
     for (int i = 0; i < SY_CONV_ARRAYS; i++)
         storages[i] = job->storages[i] ? job->storages[i] : any;
+    return launch;
+}
+
+sy_status sy_conv_run_plainly(sy_device *device, void *stream, sy_conv_phase phase,
+                              const sy_conv_job *job) {
+    if (phase == SY_MULTIPLY) {
+        sy_engine_job product = product_of(job);
+        return sy_matmul_engine_run(device, stream, &product);
+    }
+    char *storages[SY_CONV_ARRAYS];
+    sy_conv_launch launch = sy_conv_launch_of(device, job, storages);
     int64_t groups = 0;
     sy_conv_kernel kernel = kernel_for(device, phase, job, &groups);
     return launchers[device->backend->id]->launch(device, stream, kernel, groups, storages,
                                                   &launch);
+}
+
+static sy_status run(sy_device *device, void *stream, sy_conv_phase phase, const sy_conv_job *job) {
+    return job->scheme.is_plain
+               ? sy_conv_run_plainly(device, stream, phase, job)
+               : launchers[device->backend->id]->tensor_cores->run(device, stream, phase, job);
 }
 
 const sy_conv_implementation sy_conv_gpu = {prefers_winograd, arrange, run};

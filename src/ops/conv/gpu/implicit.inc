@@ -22,6 +22,31 @@ SY_PORTABLE sy_pixel sy_pixel_after(const sy_layer *layer, int64_t image, unsign
     return found;
 }
 
+/* A pixel's window. One past the last image has no rows to see. */
+typedef struct sy_window {
+    const SY_GLOBAL float *corner;
+    int top, left, height;
+} sy_window;
+
+SY_PORTABLE sy_window sy_window_of(const sy_conv_launch *job, const sy_conv_arrays *at,
+                                   sy_pixel pixel, int group) {
+    const sy_layer *layer = &job->layer;
+    int top = pixel.row * layer->stride[0] - layer->padding[0];
+    int left = pixel.column * layer->stride[1] - layer->padding[1];
+    sy_window made = {at->input + pixel.image * STRIDE(SY_INPUT, 0) +
+                          (int64_t)group * layer->channels * STRIDE(SY_INPUT, 1) +
+                          top * STRIDE(SY_INPUT, 2) + left * STRIDE(SY_INPUT, 3),
+                      top, left, pixel.image < layer->images ? layer->size[0] : 0};
+    return made;
+}
+
+/* The input for an entry of the table. */
+SY_PORTABLE float sy_gather(const sy_layer *layer, const sy_window *own, int offset, int tap) {
+    int is_inside = tap >= 0 && sy_is_within(own->top + (tap >> 16), own->height) &&
+                    sy_is_within(own->left + (tap & 0xFFFF), layer->size[1]);
+    return is_inside ? own->corner[offset] : 0;
+}
+
 SY_PORTABLE SY_GLOBAL float *sy_output_at(const sy_conv_launch *job, const sy_conv_arrays *at,
                                           sy_pixel pixel, int filter) {
     return at->output + pixel.image * STRIDE(SY_OUTPUT, 0) + filter * STRIDE(SY_OUTPUT, 1) +
@@ -75,30 +100,25 @@ SY_TILED void sy_multiply_tiles(float sums[4 * BLOCKS][4 * BLOCKS], const SY_LOC
     }
 }
 
-SY_TILED void sy_conv_implicit(const sy_conv_launch *job, const sy_conv_arrays *at,
-                               SY_LOCAL float *shared) {
+SY_TILED void sy_run_implicit(const sy_conv_launch *job, const sy_conv_arrays *at,
+                              SY_LOCAL float *shared, unsigned index) {
     const sy_layer *layer = &job->layer;
     const int thread = SY_THREAD, pitch = SY_PACKED_FILTERS(layer), depths = SY_PACKED_DEPTH(layer);
-    unsigned sets = (layer->filters + FILTERS - 1) / FILTERS, rest = SY_GROUP / sets;
-    int first_filter = SY_GROUP % sets * FILTERS, group = rest % layer->groups;
+    unsigned sets = (layer->filters + FILTERS - 1) / FILTERS, rest = index / sets;
+    int first_filter = index % sets * FILTERS, group = rest % layer->groups;
     int64_t first_pixel = (int64_t)(rest / layer->groups) * PIXELS;
     int64_t each = (int64_t)layer->out[0] * layer->out[1], image = first_pixel / each;
     unsigned within = (unsigned)(first_pixel - image * each);
 
     /* Filters and pixels past the last only reach sums that are thrown away. */
-    sy_pixel own = sy_pixel_after(layer, image, within + thread % PIXELS);
-    int top = own.row * layer->stride[0] - layer->padding[0];
-    int left = own.column * layer->stride[1] - layer->padding[1];
-    int height = own.image < layer->images ? layer->size[0] : 0, depth = thread / PIXELS * GATHERED;
-    const SY_GLOBAL float *window = at->input + own.image * STRIDE(SY_INPUT, 0) +
-                                    (int64_t)group * layer->channels * STRIDE(SY_INPUT, 1) +
-                                    top * STRIDE(SY_INPUT, 2) + left * STRIDE(SY_INPUT, 3);
+    sy_window own =
+        sy_window_of(job, at, sy_pixel_after(layer, image, within + thread % PIXELS), group);
+    int depth = thread / PIXELS * GATHERED;
     const SY_GLOBAL float *weights = at->form +
                                      ((int64_t)group * depths + 4 * thread / FILTERS) * pitch +
                                      min(first_filter + 4 * thread % FILTERS, pitch - 4);
     /* The table's entries come a turn early, so that a gather waits for one load and not two. */
-    const SY_GLOBAL int *table =
-        (const SY_GLOBAL int *)(at->form + (int64_t)layer->groups * depths * pitch);
+    const SY_GLOBAL int *table = sy_table_of(layer, at);
     SY_LOCAL int *entries = (SY_LOCAL int *)(shared + 2 * DEPTH * (FILTERS + PIXELS));
     if (thread < 2 * DEPTH)
         entries[thread] = table[thread];
@@ -118,10 +138,8 @@ SY_TILED void sy_conv_implicit(const sy_conv_launch *job, const sy_conv_arrays *
             EACH (i, GATHERED) {
                 int4 pair =
                     ((const SY_LOCAL int4 *)entries)[(turn % 2 * DEPTH + depth) / 2 + i / 2];
-                int offset = i % 2 ? pair.z : pair.x, tap = i % 2 ? pair.w : pair.y;
-                int is_inside = tap >= 0 && sy_is_within(top + (tap >> 16), height) &&
-                                sy_is_within(left + (tap & 0xFFFF), layer->size[1]);
-                gathered[i] = is_inside ? window[offset] : 0;
+                gathered[i] =
+                    sy_gather(layer, &own, i % 2 ? pair.z : pair.x, i % 2 ? pair.w : pair.y);
             }
             weights += DEPTH * pitch;
         }
@@ -149,4 +167,9 @@ SY_TILED void sy_conv_implicit(const sy_conv_launch *job, const sy_conv_arrays *
             sy_store_square(job, at, pixel, group * layer->filters + k, layer->filters - k, square);
         }
     }
+}
+
+SY_TILED void sy_conv_implicit(const sy_conv_launch *job, const sy_conv_arrays *at,
+                               SY_LOCAL float *shared) {
+    sy_run_implicit TILING(job, at, shared, SY_GROUP);
 }

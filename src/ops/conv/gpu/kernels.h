@@ -39,7 +39,7 @@ typedef struct sy_conv_launch {
     int first_in_image, tiles;
     int parts[2]; /* that the channels and the filters go in; each of the first has its own peaks */
     sy_spectrum spectra[2];
-    int64_t peaks; /* where those are after the tiles: [group][part][tile][4] */
+    int64_t peaks; /* the floats before the tiles, which are those: [group][part][tile][4] */
 } sy_conv_launch;
 
 #endif

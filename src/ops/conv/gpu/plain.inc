@@ -20,8 +20,7 @@ SY_PORTABLE void sy_conv_pack_filters(const sy_conv_launch *job, const sy_conv_a
     if (group > 0 || k > 0)
         return;
     /* A depth of the padding gets a row that no window has, so its input counts as zero. */
-    SY_GLOBAL int *entry =
-        (SY_GLOBAL int *)(at->form + (int64_t)layer->groups * depths * pitch) + 2 * depth;
+    SY_GLOBAL int *entry = sy_table_of(layer, at) + 2 * depth;
     int down = r * layer->dilation[0], along = s * layer->dilation[1];
     entry[0] = is_real ? (int)(c * STRIDE(SY_INPUT, 1) + down * STRIDE(SY_INPUT, 2) +
                                along * STRIDE(SY_INPUT, 3))

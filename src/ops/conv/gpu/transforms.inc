@@ -37,29 +37,34 @@ typedef struct sy_tile_place {
     int top, left, rows, columns; /* of the outputs; no rows if it is past the last tile */
 } sy_tile_place;
 
-SY_PORTABLE sy_tile_place sy_place_tile(const sy_conv_launch *job, int end) {
+/* Completes a place from its tile. */
+SY_PORTABLE void sy_locate_tile(const sy_conv_launch *job, sy_tile_place *own) {
     const sy_layer *layer = &job->layer;
+    unsigned across = (layer->out[1] + 3) / 4, each = (layer->out[0] + 3) / 4 * across;
+    unsigned within = (unsigned)job->first_in_image + own->tile;
+    own->image = job->first_image + within / each;
+    own->top = within % each / across * 4;
+    own->left = within % each % across * 4;
+    own->rows = own->tile < job->tiles ? min(layer->out[0] - own->top, 4) : 0;
+    own->columns = min(layer->out[1] - own->left, 4);
+}
+
+/* For a group of 8 tiles by 32 channels, or the reverse. */
+SY_PORTABLE sy_tile_place sy_place_tile(const sy_conv_launch *job, int end, int has_few_tiles) {
     sy_tile_place own;
-    int channels_are_dense = job->channels_are_dense[end], slots = channels_are_dense ? 8 : 32;
+    int channels_are_dense = job->channels_are_dense[end], slots = has_few_tiles ? 8 : 32;
     unsigned parts = job->parts[end],
-             sets = channels_are_dense ? (job->tiles + 7) / 8 : (job->tiles + 31) / 32;
+             sets = has_few_tiles ? (job->tiles + 7) / 8 : (job->tiles + 31) / 32;
     unsigned inner = channels_are_dense ? parts : sets, rest = SY_GROUP / inner;
     own.group = rest / (channels_are_dense ? sets : parts);
     unsigned minor = SY_GROUP - rest * inner,
              major = rest - own.group * (channels_are_dense ? sets : parts);
     own.lanes = SY_CONV_THREADS / slots;
-    own.slot = channels_are_dense ? SY_THREAD / 32 : SY_THREAD % 32;
-    own.lane = channels_are_dense ? SY_THREAD % 32 : SY_THREAD / 32;
+    own.slot = channels_are_dense ? SY_THREAD / 32 : SY_THREAD & (slots - 1);
+    own.lane = channels_are_dense ? SY_THREAD % 32 : has_few_tiles ? SY_THREAD / 8 : SY_THREAD / 32;
     own.part = channels_are_dense ? minor : major;
     own.tile = (channels_are_dense ? major : minor) * slots + own.slot;
-
-    unsigned across = (layer->out[1] + 3) / 4, each = (layer->out[0] + 3) / 4 * across;
-    unsigned within = (unsigned)job->first_in_image + own.tile;
-    own.image = job->first_image + within / each;
-    own.top = within % each / across * 4;
-    own.left = within % each % across * 4;
-    own.rows = own.tile < job->tiles ? min(layer->out[0] - own.top, 4) : 0;
-    own.columns = min(layer->out[1] - own.left, 4);
+    sy_locate_tile(job, &own);
     return own;
 }
 
@@ -97,8 +102,7 @@ SY_PORTABLE void sy_load_patch(const sy_conv_launch *job, const sy_conv_arrays *
 
 SY_PORTABLE SY_GLOBAL float *sy_peaks_of(const sy_conv_launch *job, const sy_conv_arrays *at,
                                          const sy_tile_place *own, int part) {
-    return at->tiles + job->peaks +
-           4 * (((int64_t)own->group * job->parts[0] + part) * job->tiles + own->tile);
+    return at->tiles + 4 * (((int64_t)own->group * job->parts[0] + part) * job->tiles + own->tile);
 }
 
 /* Gives every thread the largest of its tile's peaks. */
@@ -136,39 +140,52 @@ SY_PORTABLE void sy_add_peaks(const sy_tile_place *own, float patch[6][6], float
     }
 }
 
+/* Gives the 36 points of a thread's tile in one channel, and adds to the tile's peaks. */
+SY_PORTABLE void sy_transform_patch(const sy_conv_launch *job, const sy_conv_arrays *at,
+                                    const sy_tile_place *own, int channel, float peaks[4],
+                                    float points[6][6]) {
+    float patch[6][6], columns[6][6];
+    sy_load_patch(job, at, own, channel, patch);
+    sy_add_peaks(own, patch, peaks);
+    EACH (j, 6) {
+        float column[6];
+        EACH (i, 6)
+            column[i] = patch[i][j];
+        sy_transform_input(column, columns[j]);
+    }
+    EACH (i, 6) {
+        float row[6];
+        EACH (j, 6)
+            row[j] = columns[j][i];
+        sy_transform_input(row, points[i]);
+    }
+}
+
+SY_PORTABLE void sy_store_peaks(const sy_conv_launch *job, const sy_conv_arrays *at,
+                                const sy_tile_place *own, SY_LOCAL float *shared, float peaks[4]) {
+    sy_share_peaks(own, shared, peaks);
+    if (own->rows > 0 && own->lane == 0)
+        sy_store_four(sy_peaks_of(job, at, own, own->part), 1, 4, peaks);
+}
+
 SY_PORTABLE void sy_conv_transform_input(const sy_conv_launch *job, const sy_conv_arrays *at,
                                          SY_LOCAL float *shared) {
     const sy_spectrum *to = &job->spectra[0];
-    sy_tile_place own = sy_place_tile(job, 0);
+    sy_tile_place own = sy_place_tile(job, 0, job->channels_are_dense[0]);
     int64_t point = to->matrix * job->layer.groups;
     float peaks[4] = {0, 0, 0, 0};
     for (int c = own.part * own.lanes + own.lane; own.rows > 0 && c < job->layer.channels;
          c += job->parts[0] * own.lanes) {
-        float patch[6][6], columns[6][6];
-        sy_load_patch(job, at, &own, c, patch);
-        sy_add_peaks(&own, patch, peaks);
-        EACH (j, 6) {
-            float column[6];
-            EACH (i, 6)
-                column[i] = patch[i][j];
-            sy_transform_input(column, columns[j]);
-        }
+        float points[6][6];
+        sy_transform_patch(job, at, &own, c, peaks, points);
         SY_GLOBAL float *next =
-            at->tiles + own.group * to->matrix + c * to->channel + own.tile * to->tile;
-        EACH (i, 6) {
-            float row[6], v[6];
-            EACH (j, 6)
-                row[j] = columns[j][i];
-            sy_transform_input(row, v);
-            EACH (j, 6) {
-                *next = v[j];
-                next += point;
-            }
+            at->tiles + job->peaks + own.group * to->matrix + c * to->channel + own.tile * to->tile;
+        EACH (i, SY_POINTS) {
+            *next = points[i / 6][i % 6];
+            next += point;
         }
     }
-    sy_share_peaks(&own, shared, peaks);
-    if (own.rows > 0 && own.lane == 0)
-        sy_store_four(sy_peaks_of(job, at, &own, own.part), 1, 4, peaks);
+    sy_store_peaks(job, at, &own, shared, peaks);
 }
 
 /* By the plain sum. It is rare, so it keeps to few registers. */
@@ -217,7 +234,7 @@ SY_PORTABLE float sy_invert(const SY_GLOBAL float *next, int64_t point, float y[
 SY_PORTABLE void sy_conv_transform_output(const sy_conv_launch *job, const sy_conv_arrays *at,
                                           SY_LOCAL float *shared) {
     const sy_spectrum *from = &job->spectra[1];
-    sy_tile_place own = sy_place_tile(job, 1);
+    sy_tile_place own = sy_place_tile(job, 1, job->channels_are_dense[1]);
     float peaks[4] = {0, 0, 0, 0};
     for (int part = own.lane; own.rows > 0 && part < job->parts[0]; part += own.lanes) {
         float4 found = *(const SY_GLOBAL float4 *)sy_peaks_of(job, at, &own, part);

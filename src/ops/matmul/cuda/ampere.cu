@@ -12,14 +12,7 @@ constexpr int STAGES = SY_AMPERE_STAGES, DOWN = 4, ACROSS = 4; /* 16 x 8 tiles o
 __device__ void fetch(uint32_t to, const char *slab) {
 #pragma unroll
     for (int at = 0; at < SY_SLAB_BYTES; at += SY_AMPERE_THREADS * 16)
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to + at + threadIdx.x * 16),
-                     "l"(slab + at + threadIdx.x * 16));
-}
-
-__device__ void load_matrices(uint32_t *to, uint32_t from) {
-    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
-                 : "r"(from));
+        copy_16_bytes(to + at + threadIdx.x * 16, slab + at + threadIdx.x * 16);
 }
 
 template <bool A_SIGNED, bool B_SIGNED>

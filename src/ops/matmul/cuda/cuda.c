@@ -3,6 +3,7 @@
 #include "ops/matmul/cuda/cuda.h"
 
 #include "device/cuda/blas.h"
+#include "ops/matmul/cuda/halves.h"
 #include "ops/matmul/cuda/kernels.h"
 
 extern const unsigned char sy_image_direct[];
@@ -18,11 +19,12 @@ enum {
         3, /* each transfer ends with the bus idle, which costs more than further overlap gains */
     LEAST_PANEL_BYTES = 12 << 20, /* of a and c; below it, the ring's threads are not all busy */
     LEAST_PART_DEPTH = 256,
-    BLOCKS_A_UNIT = 4
+    BLOCKS_A_UNIT = 4,
+    LEAST_SPLIT_DEPTH = 64 /* below it, plain sums are the more accurate */
 };
 
 /* The operations from which an algorithm's extra launches, or its library, pay. */
-static const double LIMBS_FROM = 8e7, CUBLAS_FROM = 5e6;
+static const double LIMBS_FROM = 8e7, CUBLAS_FROM = 5e6, SPLIT_FROM = 4e8;
 static const double CUBLAS_SETUP_SECONDS = 0.15;
 
 static bool is_float(sy_type type) {
@@ -51,12 +53,27 @@ static sy_status run_direct(const sy_step *step, sy_device *device, void *stream
     return sy_cuda_launch(device, stream, kernel, grid, &job);
 }
 
-static sy_matmul_algorithm choose(const sy_operands *operands, const sy_product *p) {
+static double seconds_at(const sy_device *device, const sy_product *p, double rate, int launches) {
+    return launches * 3e-6 + sy_product_operations(p) / rate +
+           (double)sy_product_bytes(p) / device->speeds.memory_rate;
+}
+
+static bool split_wins(const sy_device *device, const sy_product *p) {
+    return p->type == SY_F32 && p->k >= LEAST_SPLIT_DEPTH &&
+           sy_product_operations(p) >= SPLIT_FROM && sy_split_suits(device) &&
+           sy_cuda_split_choose(device, *p, &(sy_split_choice){0}) <
+               seconds_at(device, p, device->speeds.f32_rate, 1);
+}
+
+static sy_matmul_algorithm choose(const sy_device *device, const sy_operands *operands,
+                                  const sy_product *p) {
     double operations = sy_product_operations(p);
     if (p->k == 0)
         return SY_MATMUL_DIRECT;
     if (operands->arguments.algorithm != SY_MATMUL_AUTO)
         return operands->arguments.algorithm;
+    if (split_wins(device, p))
+        return SY_MATMUL_SPLIT;
     if (is_float(p->type))
         return operations >= CUBLAS_FROM || p->k > LEAST_PART_DEPTH ? SY_MATMUL_CUBLAS
                                                                     : SY_MATMUL_DIRECT;
@@ -85,6 +102,8 @@ static sy_status plan_panel(const sy_operands *operands, sy_matmul_algorithm alg
                             sy_plan *plan, const sy_array **b_form) {
     if (algorithm == SY_MATMUL_LIMBS)
         return sy_cuda_limbs_plan(operands, plan, b_form);
+    if (algorithm == SY_MATMUL_SPLIT)
+        return sy_cuda_split_plan(operands, plan, b_form);
     if (algorithm != SY_MATMUL_DIRECT)
         return sy_cuda_vendor_plan(operands, plan);
     sy_matmul_step(plan, "matmul", run_direct, operands);
@@ -111,42 +130,50 @@ static sy_status plan_panels(const sy_operands *whole, const sy_product *p,
     return SY_OK;
 }
 
-static sy_status plan(const sy_operands *operands, sy_plan *made) {
+/* Panels give the bits of the whole, or count as another algorithm: cuBLAS rounds differently for
+ * another shape. Each panel of a split product would have a workspace for its parts. */
+static bool can_cut(const sy_operands *operands, const sy_product *p,
+                    sy_matmul_algorithm algorithm) {
+    const sy_split_choice *split = &operands->arguments.split;
+    return p->k > 0 && panel_length(p) < (p->batch > 1 ? p->batch : p->m) && split->parts <= 1 &&
+           (algorithm < SY_MATMUL_CUBLAS || sy_cuda_vendor_takes_as_is(p));
+}
+
+static sy_status plan(const sy_operands *given, sy_plan *made) {
+    sy_operands operands = *given;
     sy_product p;
-    sy_product_of(operands, SY_NO_SPACE, &p);
-    bool is_free = operands->arguments.algorithm == SY_MATMUL_AUTO;
-    sy_matmul_algorithm algorithm = choose(operands, &p);
+    sy_product_of(given, SY_NO_SPACE, &p);
+    bool is_free = given->arguments.algorithm == SY_MATMUL_AUTO;
+    sy_matmul_algorithm algorithm = choose(made->device, given, &p);
     if (is_free && algorithm == SY_MATMUL_CUBLAS && sy_blas_start(made->device) != SY_OK)
         algorithm = SY_MATMUL_DIRECT;
+    if (algorithm == SY_MATMUL_SPLIT)
+        sy_cuda_split_choose(made->device, p, &operands.arguments.split);
 
-    /* cuBLAS rounds differently for another shape, so its panels count as another algorithm. */
-    bool can_cut = p.k > 0 && panel_length(&p) < (p.batch > 1 ? p.batch : p.m) &&
-                   (algorithm < SY_MATMUL_CUBLAS || sy_cuda_vendor_takes_as_is(&p));
-    bool gains = can_cut && (crosses_the_bus(operands->a, made->device) ||
-                             crosses_the_bus(operands->c, made->device));
+    bool cuts = can_cut(&operands, &p, algorithm);
+    bool gains = cuts && (crosses_the_bus(given->a, made->device) ||
+                          crosses_the_bus(given->c, made->device));
     if (is_free && gains && algorithm == SY_MATMUL_CUBLAS)
         algorithm = SY_MATMUL_CUBLAS_PANELS;
     made->algorithm = sy_matmul_algorithm_names[algorithm];
-    if (algorithm == SY_MATMUL_CUBLAS_PANELS ? can_cut : gains && algorithm != SY_MATMUL_CUBLAS)
-        return plan_panels(operands, &p, algorithm, made);
-    return plan_panel(operands, algorithm, made, &(const sy_array *){NULL});
+    if (algorithm == SY_MATMUL_CUBLAS_PANELS ? cuts : gains && algorithm < SY_MATMUL_CUBLAS)
+        return plan_panels(&operands, &p, algorithm, made);
+    return plan_panel(&operands, algorithm, made, &(const sy_array *){NULL});
 }
 
 static sy_estimate estimate(const sy_operands *operands, const sy_device *device) {
     sy_product p;
     sy_product_of(operands, SY_NO_SPACE, &p);
     const sy_speeds *speeds = &device->speeds;
-    sy_matmul_algorithm algorithm = choose(operands, &p);
-    double rate = p.type == SY_F64 ? speeds->f64_rate : speeds->f32_rate, launches = 1;
-    if (algorithm == SY_MATMUL_LIMBS) {
-        rate = speeds->i8_rate / 10;
-        launches = 4;
-    } else if (algorithm == SY_MATMUL_DIRECT) {
+    sy_matmul_algorithm algorithm = choose(device, operands, &p);
+    double rate = p.type == SY_F64 ? speeds->f64_rate : speeds->f32_rate;
+    bool packs = algorithm == SY_MATMUL_LIMBS || algorithm == SY_MATMUL_SPLIT;
+    if (packs)
+        rate = speeds->i8_rate / (algorithm == SY_MATMUL_LIMBS ? 10 : 8);
+    else if (algorithm == SY_MATMUL_DIRECT)
         rate /= p.type == SY_I64 ? 8 : 2.5;
-    }
     bool loads = algorithm >= SY_MATMUL_CUBLAS && !sy_blas_is_started(device);
-    return (sy_estimate){launches * 3e-6 + sy_product_operations(&p) / rate +
-                             (double)sy_product_bytes(&p) / speeds->memory_rate,
+    return (sy_estimate){seconds_at(device, &p, rate, packs ? 4 : 1),
                          loads ? CUBLAS_SETUP_SECONDS : 0};
 }
 

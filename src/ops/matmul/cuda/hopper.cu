@@ -30,14 +30,6 @@ struct pipeline {
     }
 };
 
-__device__ void wait(uint32_t barrier, uint32_t phase) {
-    asm volatile("{ .reg .pred passed;\n"
-                 "again: mbarrier.try_wait.parity.shared::cta.b64 passed, [%0], %1;\n"
-                 "@!passed bra again; }" ::"r"(barrier),
-                 "r"(phase)
-                 : "memory");
-}
-
 /* The first two threads of a warp each tell one block. */
 __device__ void release(uint32_t barrier) {
     uint32_t block = threadIdx.x % 32;
@@ -54,15 +46,9 @@ __device__ void synchronise_cluster() {
 
 __device__ void fetch(pipeline &pipe, const char *a, const char *b, int rank) {
     uint32_t full = pipe.full(pipe.turn);
-    wait(pipe.empty(pipe.turn), pipe.phase() ^ 1);
-    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(full),
-                 "n"(STAGE_BYTES)
-                 : "memory");
-    asm volatile(
-        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
-            "r"(pipe.stage()),
-        "l"(a), "n"(int(SY_SLAB_BYTES)), "r"(full)
-        : "memory");
+    barrier_wait(pipe.empty(pipe.turn), pipe.phase() ^ 1);
+    barrier_expect(full, STAGE_BYTES);
+    copy_bulk(pipe.stage(), a, SY_SLAB_BYTES, full);
     asm volatile(
         "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster "
         "[%0], [%1], %2, [%3], %4;" ::"r"(pipe.stage() + (1 + rank) * SY_SLAB_BYTES),
@@ -71,30 +57,10 @@ __device__ void fetch(pipeline &pipe, const char *a, const char *b, int rank) {
     pipe.turn++;
 }
 
-/* A matrix in shared memory with the 128-byte swizzle, whose groups of 8 lines are 1024 bytes
- * apart. */
-__device__ uint64_t describe(uint32_t address) {
-    return (address & 0x3FFFF) >> 4 | uint64_t(1) << 16 | uint64_t(1024 >> 4) << 32 |
-           uint64_t(1) << 62;
-}
-
 /* clang-format off */
-#define SUM_REGISTERS \
-    "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, " \
-    "%18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, %32, %33, " \
-    "%34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, %48, %49, " \
-    "%50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63, %64, %65, " \
-    "%66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, %80, %81, " \
-    "%82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95, %96, %97, " \
-    "%98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, " \
-    "%111, %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, " \
-    "%124, %125, %126, %127 "
-#define SUMS_4(at) "+r"(sums[at]), "+r"(sums[at + 1]), "+r"(sums[at + 2]), "+r"(sums[at + 3])
-#define SUMS_16(at) SUMS_4(at), SUMS_4(at + 4), SUMS_4(at + 8), SUMS_4(at + 12)
-#define SUMS_64(at) SUMS_16(at), SUMS_16(at + 16), SUMS_16(at + 32), SUMS_16(at + 48)
 #define WGMMA(types)                                                                               \
-    asm volatile("wgmma.mma_async.sync.aligned.m64n256k32.s32." types " {" SUM_REGISTERS "}, "     \
-                 "%128, %129, 1;" : SUMS_64(0), SUMS_64(64) : "l"(a), "l"(b))
+    asm volatile("wgmma.mma_async.sync.aligned.m64n256k32.s32." types " {" NAMES_128 "}, "         \
+                 "%128, %129, 1;" : SUMS_128("+r") : "l"(a), "l"(b))
 /* clang-format on */
 
 template <bool A_SIGNED, bool B_SIGNED>
@@ -109,10 +75,10 @@ __device__ __forceinline__ void multiply(uint32_t (&sums)[SUMS], pipeline &pipe,
     int slab = 0;
 #pragma unroll 1
     do {
-        wait(pipe.full(pipe.turn), pipe.phase());
+        barrier_wait(pipe.full(pipe.turn), pipe.phase());
         uint64_t a = describe(pipe.stage() + group * SY_SLAB_BYTES / 2),
                  b = describe(pipe.stage() + SY_SLAB_BYTES);
-        asm volatile("wgmma.fence.sync.aligned;" : SUMS_64(0), SUMS_64(64)::"memory");
+        asm volatile("wgmma.fence.sync.aligned;" : SUMS_128("+r")::"memory");
 #pragma unroll
         for (int k = 0; k < SY_SLAB_SIDE; k += 32)
             multiply_add<A_SIGNED, B_SIGNED>(sums, a + k / 16, b + k / 16);
@@ -122,7 +88,7 @@ __device__ __forceinline__ void multiply(uint32_t (&sums)[SUMS], pipeline &pipe,
             release(pipe.empty(pipe.turn - 1));
         pipe.turn++;
     } while (++slab < slabs);
-    asm volatile("wgmma.wait_group.sync.aligned 0;" : SUMS_64(0), SUMS_64(64)::"memory");
+    asm volatile("wgmma.wait_group.sync.aligned 0;" : SUMS_128("+r")::"memory");
     release(pipe.empty(pipe.turn - 1));
 }
 
@@ -135,9 +101,8 @@ extern "C" __global__ void __cluster_dims__(SY_HOPPER_BLOCKS)
     __shared__ uint64_t barriers[2 * STAGES];
     pipeline pipe = {(shared_address(shared) + 1023) & ~1023u, shared_address(barriers), 0};
     if (threadIdx.x < STAGES) {
-        asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(pipe.full(threadIdx.x)));
-        asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(pipe.empty(threadIdx.x)),
-                     "n"(CONSUMER_WARPS * SY_HOPPER_BLOCKS));
+        barrier_begin(pipe.full(threadIdx.x), 1);
+        barrier_begin(pipe.empty(threadIdx.x), CONSUMER_WARPS * SY_HOPPER_BLOCKS);
         asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
     }
     needed_limbs limbs = find_limbs<SY_HOPPER_THREADS>(job);

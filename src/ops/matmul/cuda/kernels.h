@@ -72,9 +72,13 @@ SY_EVERYWHERE sy_value_range *sy_slabs_ranges(const sy_slabs *slabs) {
     return (sy_value_range *)(slabs->form + 4 * sy_slabs_plane(slabs));
 }
 
-/* Where a byte of a line lies in its slab. */
+/* Where a byte of a line lies in that line, and in its slab. */
+SY_EVERYWHERE int sy_swizzled(int line, int depth) {
+    return depth ^ (line & 7) * 16;
+}
+
 SY_EVERYWHERE int sy_swizzle(int line, int depth) {
-    return line * SY_SLAB_SIDE + (depth ^ line % 8 * 16);
+    return line * SY_SLAB_SIDE + sy_swizzled(line, depth);
 }
 
 SY_EVERYWHERE char *sy_slab(const sy_slabs *slabs, int limb, int64_t batch, int64_t strip,

@@ -4,12 +4,9 @@
 #pragma once
 
 #include "ops/matmul/cuda/kernels.h"
+#include "ops/matmul/cuda/ptx.cuh"
 
 #include <type_traits>
-
-__device__ inline uint32_t shared_address(const void *pointer) {
-    return uint32_t(__cvta_generic_to_shared(pointer));
-}
 
 /* The OR of what each of the block's threads has. */
 __device__ inline sy_value_range unite(sy_value_range own) {

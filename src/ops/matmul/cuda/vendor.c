@@ -32,14 +32,15 @@ static struct sy_blas_matrix describe(const sy_matrix *matrix, int64_t rows, int
     return (struct sy_blas_matrix){matrix->data, transposed, lead, matrix->batch / size};
 }
 
-sy_status sy_cuda_vendor_run(sy_device *device, void *stream, sy_product p, char *workspace,
-                             int64_t bytes) {
+static sy_status multiply(sy_device *device, void *stream, sy_product p, bool in_tf32,
+                          char *workspace, int64_t bytes) {
     if (!is_column_major(&p.c, p.m, p.n, p.size))
         sy_product_transpose(&p);
     bool doubles = p.type == SY_F64;
     /* cuBLAS chooses by the workspace's size, so it is told what was asked for, not what was got.
      */
     sy_blas_gemm gemm = {.doubles = doubles,
+                         .in_tf32 = in_tf32,
                          .m = p.m,
                          .n = p.n,
                          .k = p.k,
@@ -56,7 +57,8 @@ sy_status sy_cuda_vendor_run(sy_device *device, void *stream, sy_product p, char
 
 static sy_status run(const sy_step *step, sy_device *device, void *stream) {
     sy_product p = sy_matmul_step_product(step);
-    return sy_cuda_vendor_run(device, stream, p, sy_step_data(step, 3), workspace_bytes(&p));
+    bool in_tf32 = ((const sy_matmul_arguments *)step->arguments)->algorithm == SY_MATMUL_TF32;
+    return multiply(device, stream, p, in_tf32, sy_step_data(step, 3), workspace_bytes(&p));
 }
 
 static sy_status plan_dense(const sy_operands *operands, sy_plan *plan) {
@@ -69,4 +71,13 @@ static sy_status plan_dense(const sy_operands *operands, sy_plan *plan) {
 sy_status sy_cuda_vendor_plan(const sy_operands *operands, sy_plan *plan) {
     SY_TRY(sy_blas_start(plan->device));
     return sy_matmul_stage(operands, plan, accepts, true, plan_dense);
+}
+
+sy_status sy_cuda_engine_prepare(sy_device *device, const sy_engine_job *job) {
+    (void)job;
+    return sy_blas_start(device);
+}
+
+sy_status sy_cuda_engine_run(sy_device *device, void *stream, const sy_engine_job *job) {
+    return multiply(device, stream, job->product, false, job->workspace, SY_ENGINE_WORKSPACE_BYTES);
 }

@@ -1,0 +1,26 @@
+/* The split product as the host uses it, for sy_matmul and as a part of other operations. */
+#ifndef SY_OPS_MATMUL_CUDA_HALVES_H
+#define SY_OPS_MATMUL_CUDA_HALVES_H
+
+#include "device/cuda/kernel.h"
+#include "ops/matmul/cuda/split.h"
+
+/* Whether its tensor cores do three products in well under the time of one in f32. */
+bool sy_split_suits(const sy_device *device);
+
+/* A plan must call this before its steps call those that take a stream. */
+sy_status sy_split_load(sy_device *device);
+
+/* A form, with no data yet, and its size. */
+sy_halves sy_halves_for(int64_t batch, int64_t lines, int64_t depth);
+int64_t sy_halves_bytes(const sy_halves *form, bool of_columns);
+
+/* The packing needs all but its surveys. */
+sy_status sy_split_pack(sy_device *device, void *stream, sy_split_packing packing, bool of_columns);
+
+/* Chooses the width, and at most so many parts, from the job's sizes. Returns its time. */
+double sy_split_arrange(const sy_device *device, sy_split_job *job, int64_t most_parts);
+int64_t sy_split_doubt_bytes(const sy_split_job *job);
+sy_status sy_split_multiply(sy_device *device, void *stream, sy_split_job *job);
+
+#endif
