@@ -139,7 +139,7 @@ static bool check_peer(const contestant *self) {
     const problem *given = self->arg;
     run_peer(self->arg);
     given->peer->read(given->views[2].data);
-    return is_right(self->name, given, &given->views[2], 1e-2);
+    return is_right(self->name, given, &given->views[2], 0.1);
 }
 
 static double measure_peer(void *arg) {

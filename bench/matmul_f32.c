@@ -9,7 +9,8 @@
 #include <string.h>
 
 enum {
-    SAMPLES = 2000
+    SAMPLES = 2000,
+    CALLS = 4 /* to a wait */
 };
 
 typedef struct problem {
@@ -23,8 +24,9 @@ typedef struct problem {
 } problem;
 
 static void submit(const problem *own) {
-    sy_matmul(own->queue, own->arrays[0], own->arrays[1], own->arrays[2],
-              &(sy_matmul_options){.algorithm = own->algorithm});
+    for (int i = 0; i < CALLS; i++)
+        sy_matmul(own->queue, own->arrays[0], own->arrays[1], own->arrays[2],
+                  &(sy_matmul_options){.algorithm = own->algorithm});
 }
 
 static void run_ours(void *arg) {
@@ -36,7 +38,16 @@ static void run_ours(void *arg) {
 
 static void run_cublas(void *arg) {
     const problem *own = arg;
-    cublas_multiply(own->device[0], own->device[1], own->device[2], own->sizes, own->in_tf32);
+    cublas_multiply(own->device[0], own->device[1], own->device[2], own->sizes, own->in_tf32,
+                    CALLS);
+}
+
+static double measure_ours(void *arg) {
+    return bench_time(run_ours, arg, 0.02) / CALLS;
+}
+
+static double measure_cublas(void *arg) {
+    return bench_time(run_cublas, arg, 0.02) / CALLS;
 }
 
 /* The relative L2 error of a run, on the same sample each time. */
@@ -117,10 +128,11 @@ static void compare(sy_runtime *runtime, int index, const int64_t sizes[4], cons
         sizes, .graph = strcmp(way, "graph") == 0 ? sy_graph_create(runtime, "matmul") : NULL,
         .algorithm = strcmp(way, "split") == 0 ? way : NULL, .in_tf32 = strcmp(way, "tf32") == 0};
     begin(&own, runtime, info.name, index - 1);
-    bench_compare(name, info.name, sy_runtime_threads(runtime),
-                  (contestant[]){{"Systole", run_ours, &own, check},
-                                 {own.in_tf32 ? "TF32" : "cuBLAS", run_cublas, &own, check},
-                                 {0}});
+    bench_compare(
+        name, info.name, sy_runtime_threads(runtime),
+        (contestant[]){{"Systole", run_ours, &own, check, measure_ours},
+                       {own.in_tf32 ? "TF32" : "cuBLAS", run_cublas, &own, check, measure_cublas},
+                       {0}});
     end(&own);
 }
 

@@ -170,18 +170,17 @@ TEST(any_window_stride_dilation_and_groups) {
     }
 }
 
-/* On CUDA these gather their windows for the tensor cores, in the workspace, a few images at a
- * time. */
+/* On CUDA these gather their windows for the tensor cores. */
 TEST(deep_layers_of_any_window) {
     static const float strays[] = {0, NAN, -INFINITY, 3e30F, 1e-30F};
     for (int trial = 0; trial < (IS_SLOW ? 5 : 60); trial++) {
-        sy_conv_options options = {.groups = (int)random_in(1, 2),
-                                   .relu = one_in(2),
-                                   .workspace_bytes = on_gpu && one_in(2) ? 900000 : 0};
+        sy_conv_options options = {.groups = (int)random_in(1, 2), .relu = one_in(2)};
         int64_t rows = random_window(&options, 0), columns = random_window(&options, 1);
-        layer own = layer_of(SY_SHAPE(random_in(1, 5), options.groups * random_in(20, 70),
-                                      random_in(13, 20), random_in(13, 20)),
-                             SY_SHAPE(options.groups * random_in(32, 140), rows, columns), options);
+        layer own = layer_of(
+            SY_SHAPE(random_in(1, 5),
+                     options.groups * (trial % 2 ? random_in(20, 70) : 8 * random_in(3, 9)),
+                     random_in(13, 20), random_in(13, 20)),
+            SY_SHAPE(options.groups * random_in(32, 140), rows, columns), options);
         own.has_bias = one_in(2);
         own.x.values[random_in(0, own.x.count - 1)] = strays[trial % 5];
         check(&own, "direct");

@@ -166,7 +166,7 @@ TEST(a_replayed_graph_guards_each_run) {
         assert_true(isinf(strays[run]) ? isinf(c[700][0]) && isnan(c[700][900])
                                        : fabs(c[700][900] - 0.1F) <= 0.2 * ROUNDING);
     }
-    assert_non_null(strstr(drawing_of(graph), "split a"));
+    assert_non_null(strstr(drawing_of(graph), "split b"));
 }
 
 TEST(tf32_is_used_only_when_asked_for) {

@@ -79,3 +79,14 @@ static sy_matrix matrix_of(const void *data, cublasOperation_t turn, int64_t lea
     }
 DEFINE_GEMM(cublasSgemmStridedBatched_64, float, SY_F32, f32)
 DEFINE_GEMM(cublasDgemmStridedBatched_64, double, SY_F64, f64)
+
+#define DEFINE_SINGLE(name, batched, type)                                                         \
+    cublasStatus_t name(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, \
+                        int64_t m, int64_t n, int64_t k, const type *alpha, const type *A,         \
+                        int64_t lda, const type *B, int64_t ldb, const type *beta,                 \
+                        __typeof__(type) *C, int64_t ldc) {                                        \
+        return batched(handle, transa, transb, m, n, k, alpha, A, lda, 0, B, ldb, 0, beta, C, ldc, \
+                       0, 1);                                                                      \
+    }
+DEFINE_SINGLE(cublasSgemm_64, cublasSgemmStridedBatched_64, float)
+DEFINE_SINGLE(cublasDgemm_64, cublasDgemmStridedBatched_64, double)

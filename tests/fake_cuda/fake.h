@@ -31,7 +31,9 @@ const fake_kernel *fake_kernel_find(const char *name);
 void fake_split_rows(const void *arguments, unsigned blocks);
 void fake_split_columns(const void *arguments, unsigned blocks);
 void fake_split_product(const void *arguments, unsigned blocks);
-void fake_split_end(const void *arguments, unsigned blocks);
+void fake_split_fused(const void *arguments, unsigned blocks);
+void fake_split_redo(const void *arguments, unsigned blocks);
+void fake_split_add(const void *arguments, unsigned blocks);
 
 /* stencil.c */
 void fake_sweep_f32(const void *arguments, unsigned blocks);

@@ -163,9 +163,10 @@ const fake_kernel *fake_kernel_find(const char *name) {
         {"sy_limbs_ampere", sizeof(sy_limb_arguments), run_ampere},
         {"sy_split_rows", sizeof(sy_split_packing), fake_split_rows},
         {"sy_split_columns", sizeof(sy_split_packing), fake_split_columns},
-        {"sy_split_hopper", sizeof(sy_split_job), fake_split_product},
-        {"sy_split_ampere", sizeof(sy_split_job), fake_split_product},
-        {"sy_split_end", sizeof(sy_split_ending), fake_split_end},
+        {"sy_split_packed", sizeof(sy_split_job), fake_split_product},
+        {"sy_split_fused", sizeof(sy_split_product), fake_split_fused},
+        {"sy_split_redo", sizeof(sy_split_product), fake_split_redo},
+        {"sy_split_add", sizeof(sy_split_product), fake_split_add},
         {"sy_sweep_float", sizeof(sy_sweep_arguments), fake_sweep_f32},
         {"sy_sweep_double", sizeof(sy_sweep_arguments), fake_sweep_f64},
         {"", 0, run_nothing}};

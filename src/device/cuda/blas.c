@@ -7,7 +7,7 @@
 #define FUNCTIONS(X)                                                                               \
     X(cublasCreate) X(cublasDestroy) X(cublasGetStatusString) X(cublasSetStream)                   \
     X(cublasSetWorkspace) X(cublasSetMathMode)                                                     \
-    X(cublasSgemmStridedBatched_64) X(cublasDgemmStridedBatched_64)
+    X(cublasSgemm_64) X(cublasDgemm_64) X(cublasSgemmStridedBatched_64) X(cublasDgemmStridedBatched_64)
 /* clang-format on */
 
 static struct functions { FUNCTIONS(SY_FUNCTION_FIELD) } blas;
@@ -58,14 +58,20 @@ static sy_status enqueue(sy_device *device, cublasHandle_t handle, void *stream,
     SY_TRY(check(device, blas.cublasSetWorkspace(handle, g->workspace, g->workspace_bytes)));
     SY_TRY(check(device, blas.cublasSetMathMode(handle, g->in_tf32 ? CUBLAS_TF32_TENSOR_OP_MATH
                                                                    : CUBLAS_DEFAULT_MATH)));
-#define GEMM(function, type)                                                                       \
-    blas.function(handle, g->a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N,                             \
-                  g->b.transposed ? CUBLAS_OP_T : CUBLAS_OP_N, g->m, g->n, g->k,                   \
-                  &(type){(type)g->alpha}, (void *)g->a.data, g->a.lead, g->a.stride,              \
-                  (void *)g->b.data, g->b.lead, g->b.stride, &(type){(type)g->beta},               \
-                  (void *)g->c.data, g->c.lead, g->c.stride, g->batch)
-    return check(device, g->doubles ? GEMM(cublasDgemmStridedBatched_64, double)
-                                    : GEMM(cublasSgemmStridedBatched_64, float));
+#define FIRST_ARGUMENTS(type)                                                                      \
+    handle, g->a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N,                                           \
+        g->b.transposed ? CUBLAS_OP_T : CUBLAS_OP_N, g->m, g->n, g->k, &(type) {                   \
+        (type) g->alpha                                                                            \
+    }
+#define MATRIX(x) (void *)g->x.data, g->x.lead
+    /* The batched call has fewer kernels to choose from. */
+#define GEMM(letter, type)                                                                         \
+    (g->batch == 1 ? blas.cublas##letter##gemm_v2_64(FIRST_ARGUMENTS(type), MATRIX(a), MATRIX(b),  \
+                                                     &(type){(type)g->beta}, MATRIX(c))            \
+                   : blas.cublas##letter##gemmStridedBatched_64(                                   \
+                         FIRST_ARGUMENTS(type), MATRIX(a), g->a.stride, MATRIX(b), g->b.stride,    \
+                         &(type){(type)g->beta}, MATRIX(c), g->c.stride, g->batch))
+    return check(device, g->doubles ? GEMM(D, double) : GEMM(S, float));
 }
 
 sy_status sy_blas_run(sy_device *device, void *stream, const sy_blas_gemm *gemm) {

@@ -21,6 +21,7 @@ extern const char *const sy_matmul_algorithm_names[SY_MATMUL_ALGORITHMS];
 /* How a split product is done, which its panels must all keep to. */
 typedef struct sy_split_choice {
     bool is_turned; /* whether it is of the transposes */
+    bool is_fused;  /* whether the product splits its rows itself */
     unsigned width, parts;
 } sy_split_choice;
 

@@ -12,16 +12,10 @@ typedef struct sy_conv_cuda_arguments {
     char *storages[SY_CONV_ARRAYS];
 } sy_conv_cuda_arguments;
 
-/* Those for the tensor cores also know the product that they feed, or end. */
+/* Those for the tensor cores also know the product that they feed, or make. */
 typedef struct sy_conv_split_arguments {
     sy_conv_cuda_arguments conv;
     sy_split_job split;
 } sy_conv_split_arguments;
-
-/* The tiling that does again what is in doubt, and its threads. */
-#define SY_REDO_FILTERS 32
-#define SY_REDO_PIXELS 64
-#define SY_REDO_DEPTH 16
-#define SY_REDO_THREADS SY_IMPLICIT_THREADS(SY_REDO_FILTERS, SY_REDO_PIXELS, 1)
 
 #endif

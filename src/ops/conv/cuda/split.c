@@ -1,5 +1,5 @@
 /* The convolution on CUDA's tensor cores, as split products whose columns are the filters. The rows
- * are Winograd's tiles, or else the pixels' windows, a few images at a time. */
+ * are Winograd's tiles, or else the pixels' windows, which one fused kernel gathers. */
 #include "ops/conv/gpu/gpu.h"
 
 #include "ops/conv/cuda/arguments.h"
@@ -7,16 +7,18 @@
 
 extern const unsigned char sy_image_tensor[];
 
+#define CONVOLUTION(tier, width, stages)                                                           \
+    {sy_image_tensor, "sy_convolve_" #tier "_" #width, SY_FUSED_THREADS,                           \
+     SY_FUSED_SHARED_BYTES(width), true},
+
+static const sy_split_kernels convolutions = SY_SPLIT_KERNELS(CONVOLUTION);
 static const sy_cuda_kernel transform = {sy_image_tensor, "sy_transform_and_split", SY_CONV_THREADS,
-                                         0, true},
-                            gather = {sy_image_tensor, "sy_gather_and_split", SY_SPLIT_PACK_THREADS,
-                                      0, true},
-                            redo = {sy_image_tensor, "sy_redo_doubts", SY_REDO_THREADS, 0, true};
+                                         0, true};
 
 enum {
-    FEWEST_FILTERS = 32, /* in a group, for gathering the windows to pay */
-    FEWEST_DEPTHS = 64,
-    REDOING_GROUPS_A_UNIT = 4
+    FEWEST_FILTERS = 24, /* in a group, for splitting the windows to pay */
+    FEWEST_DEPTHS = 24,
+    FEWEST_TILES_A_BLOCK = 64
 };
 
 static int64_t batch_of(const sy_conv_job *job) {
@@ -37,7 +39,7 @@ static sy_split_job product_of(const sy_device *device, const sy_conv_job *job, 
                          .alpha = 1};
     if (job->storages[SY_FORM])
         made.b.data = job->storages[SY_FORM] + sy_conv_form_bytes(job);
-    sy_split_arrange(device, &made, 1);
+    sy_split_arrange(device, &made, !job->scheme.is_winograd, 1);
     return made;
 }
 
@@ -46,53 +48,43 @@ static int64_t row_bytes(const sy_conv_job *job, int64_t rows) {
     return sy_halves_bytes(&form, false);
 }
 
-/* A tile's share of the workspace; or an image's, with room for its doubts. */
-static int64_t bytes_of_one(const sy_conv_job *job) {
+/* A tile's share of the workspace: its rows, their products and its peaks. */
+static int64_t tile_bytes(const sy_conv_job *job) {
     const sy_layer *layer = &job->layer;
-    int64_t pixels = (int64_t)layer->out[0] * layer->out[1];
-    if (!job->scheme.is_winograd)
-        return row_bytes(job, pixels) + layer->groups * sy_divide_up(pixels, SY_SPLIT_PIECE_ROWS) *
-                                            sy_divide_up(layer->filters, 64);
     return row_bytes(job, SY_SPLIT_LINE_UNIT) / SY_SPLIT_LINE_UNIT +
            (int64_t)sizeof(float) * layer->groups *
-               (SY_POINTS * sy_round_up(layer->filters, 4) +
+               (SY_POINTS * sy_round_up(layer->filters, 8) +
                 4 * sy_divide_up(layer->channels, SY_SPLIT_DEPTH));
 }
 
-/* The product stores an image's pixels at even steps. */
+/* The fused kernel stores an image's pixels at even steps, and counts all pixels by an int. */
 static bool gain(const sy_device *device, int64_t budget, const sy_conv_job *job) {
     const sy_layer *layer = &job->layer;
     const int64_t *strides = job->tensors[SY_OUTPUT].strides;
     if (job->scheme.is_winograd)
-        return sy_split_suits(device) && 64 * bytes_of_one(job) <= budget;
+        return sy_split_suits(device) && FEWEST_TILES_A_BLOCK * tile_bytes(job) <= budget;
     bool is_in_line = layer->out[0] == 1 || strides[2] == layer->out[1] * strides[3];
     return sy_split_suits(device) && is_in_line && layer->filters >= FEWEST_FILTERS &&
-           depth_of(job) >= FEWEST_DEPTHS && bytes_of_one(job) <= budget;
+           depth_of(job) >= FEWEST_DEPTHS && sy_layer_pixels(layer) <= INT32_MAX;
 }
 
 static sy_status arrange(sy_device *device, int64_t budget, sy_conv_job *job,
                          sy_conv_needs *needs) {
-    const sy_layer *layer = &job->layer;
-    sy_halves filters = sy_halves_for(batch_of(job), layer->filters, depth_of(job));
+    sy_halves filters = sy_halves_for(batch_of(job), job->layer.filters, depth_of(job));
     needs->bytes[SY_FORM] = sy_conv_form_bytes(job) + sy_halves_bytes(&filters, true);
     SY_TRY(sy_split_load(device));
-    if (job->scheme.is_winograd) {
-        sy_conv_choose_block(budget, bytes_of_one(job), job);
-        job->scheme.split = filters.slabs;
-        needs->bytes[SY_TILES] = sy_conv_peak_bytes(job) + row_bytes(job, job->tiles);
-        needs->bytes[SY_PRODUCTS] = sy_conv_spectrum_bytes(job, 1);
-        SY_TRY(sy_conv_cuda.load(device, SY_KERNEL_FILTERS));
-        SY_TRY(sy_conv_cuda.load(device, SY_KERNEL_OUTPUT));
-        return sy_cuda_kernel_load(device, &transform);
+    if (!job->scheme.is_winograd) {
+        needs->form_follows_input = true;
+        SY_TRY(sy_conv_cuda.load(device, SY_KERNEL_PACK));
+        return sy_split_kernels_load(device, &convolutions);
     }
-    int64_t most =
-        sy_min(budget / bytes_of_one(job), INT32_MAX / 2 / layer->out[0] / layer->out[1]);
-    job->scheme.block = sy_even_part(layer->images, sy_max(most, 1), 1);
-    needs->bytes[SY_TILES] = job->scheme.block * bytes_of_one(job);
-    needs->form_follows_input = true;
-    SY_TRY(sy_conv_cuda.load(device, SY_KERNEL_PACK));
-    SY_TRY(sy_cuda_kernel_load(device, &gather));
-    return sy_cuda_kernel_load(device, &redo);
+    sy_conv_choose_block(budget, tile_bytes(job), job);
+    job->scheme.split = filters.slabs;
+    needs->bytes[SY_TILES] = sy_conv_peak_bytes(job) + row_bytes(job, job->tiles);
+    needs->bytes[SY_PRODUCTS] = sy_conv_spectrum_bytes(job, 1);
+    SY_TRY(sy_conv_cuda.load(device, SY_KERNEL_FILTERS));
+    SY_TRY(sy_conv_cuda.load(device, SY_KERNEL_OUTPUT));
+    return sy_cuda_kernel_load(device, &transform);
 }
 
 static sy_status launch(sy_device *device, void *stream, const sy_cuda_kernel *kernel,
@@ -109,42 +101,24 @@ static sy_matrix matrix_of(const sy_conv_job *job, int array, int filter_axis, i
                        own->strides[pixel_axis] * size, step};
 }
 
-static sy_status convolve_images(sy_device *device, void *stream, const sy_conv_job *job) {
+static sy_status convolve(sy_device *device, void *stream, const sy_conv_job *job) {
     const sy_layer *layer = &job->layer;
     sy_split_job product = product_of(device, job, sy_layer_pixels(layer));
-    product.a.data = job->storages[SY_TILES];
-    product.doubts = (uint8_t *)product.a.data + row_bytes(job, product.m);
     product.c = matrix_of(job, SY_OUTPUT, 1, 3);
-    product.rows_a_sheet = (int64_t)layer->out[0] * layer->out[1];
+    product.rows_a_sheet = sy_divisor_of((int64_t)layer->out[0] * layer->out[1]);
     product.sheet = job->tensors[SY_OUTPUT].strides[0] * (int64_t)sizeof(float);
     product.bias = layer->has_bias ? matrix_of(job, SY_BIAS, 0, 0) : (sy_matrix){0};
     product.relu = layer->relu;
-    int64_t groups = product.batch * sy_divide_up(product.a.lines, SY_SPLIT_PACK_LINES) *
-                     sy_divide_up(product.a.slabs, SY_SPLIT_PACK_SLABS);
-    SY_TRY(launch(device, stream, &gather, groups, job, &product));
-    SY_TRY(sy_split_multiply(device, stream, &product));
-    groups = product.batch * sy_divide_up(product.m, SY_REDO_PIXELS) *
-             sy_divide_up(product.n, SY_REDO_FILTERS);
-    return launch(device, stream, &redo,
-                  sy_min(groups, (int64_t)REDOING_GROUPS_A_UNIT * device->units), job, &product);
-}
-
-static sy_status convolve(sy_device *device, void *stream, const sy_conv_job *whole) {
-    sy_conv_job job = *whole;
-    for (int64_t first = 0; first < whole->layer.images; first += job.layer.images) {
-        job.layer.images = (int)sy_min(whole->scheme.block, whole->layer.images - first);
-        SY_TRY(convolve_images(device, stream, &job));
-        job.tensors[SY_INPUT].first += job.layer.images * job.tensors[SY_INPUT].strides[0];
-        job.tensors[SY_OUTPUT].first += job.layer.images * job.tensors[SY_OUTPUT].strides[0];
-    }
-    return SY_OK;
+    return launch(device, stream, sy_split_kernel(device, &convolutions, &product),
+                  sy_split_tiles(&product), job, &product);
 }
 
 static sy_status prepare_filters(sy_device *device, void *stream, const sy_conv_job *job) {
     SY_TRY(sy_conv_run_plainly(device, stream, SY_PREPARE_FILTERS, job));
     return sy_split_pack(device, stream,
                          (sy_split_packing){sy_conv_filter_matrix(job), job->layer.filters,
-                                            depth_of(job), product_of(device, job, 1).b},
+                                            depth_of(job), product_of(device, job, 1).b,
+                                            !job->scheme.is_winograd},
                          true);
 }
 
@@ -158,7 +132,8 @@ static sy_status run(sy_device *device, void *stream, sy_conv_phase phase, const
         return sy_conv_run_plainly(device, stream, phase, job);
     sy_split_job product = product_of(device, job, job->tiles);
     product.a.data = sy_conv_spectrum_matrix(job, 0).data;
-    product.c = sy_matrix_transposed(sy_conv_spectrum_matrix(job, 1));
+    product.c = sy_conv_spectrum_matrix(job, 1);
+    product.sheet = (int64_t)sizeof(float) * 8 * sy_round_up(product.n, 8);
     if (phase == SY_MULTIPLY)
         return sy_split_multiply(device, stream, &product);
     int64_t groups = job->layer.groups * product.a.slabs * product.a.lines / SY_SPLIT_LINE_UNIT;

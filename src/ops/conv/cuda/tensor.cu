@@ -1,7 +1,7 @@
-/* The convolution's kernels that write split operands for the tensor cores, with tiles or pixels as
- * the rows, and the one that does again what the product doubts. They run against the memory. */
+/* The convolution's kernels for the tensor cores, whose split products have tiles or pixels as
+ * rows. */
 #include "ops/conv/cuda/dialect.cuh"
-#include "ops/matmul/cuda/halves.cuh"
+#include "ops/matmul/cuda/split_fused.cuh"
 
 #define KERNEL(name, threads, groups_a_unit)                                                       \
     extern "C" __global__ void __launch_bounds__(threads, groups_a_unit)                           \
@@ -31,61 +31,70 @@ KERNEL(sy_transform_and_split, SY_CONV_THREADS, 3) {
     }
 }
 
-/* A block gathers a few slabs of 64 pixels' windows, by the packed filters' table. */
-KERNEL(sy_gather_and_split, SY_SPLIT_PACK_THREADS, 4) {
+/* Gathers two pixels' windows by the packed filters' table. Where the channels come in eights, a
+ * thread's depths have one place in the window, whose entry it fetches a slab ahead. */
+struct window_rows {
+    const sy_conv_launch *job;
+    sy_window windows[2];
+    const int2 *table;
+    int depth;
+    int2 first;
+
+    INLINE int2 entry(int at) const {
+        return depth < SY_PACKED_DEPTH(&job->layer) ? table[depth + at] : int2{0, -1};
+    }
+
+    INLINE void load(float (&values)[2][QUARTER]) {
+        const sy_layer *layer = &job->layer;
+        if (layer->channels % QUARTER == 0)
+            EACH (half, 2)
+                line_reader(windows[half].corner + first.x, STRIDE(SY_INPUT, 1) * sizeof(float),
+                            sy_sees(layer, &windows[half], first.y) ? QUARTER : 0)
+                    .load(values[half]);
+        else
+            EACH (i, QUARTER) {
+                int2 own = entry(i);
+                EACH (half, 2)
+                    values[half][i] = sy_gather(layer, &windows[half], own.x, own.y);
+            }
+        depth += SY_SPLIT_DEPTH;
+        first = entry(0);
+    }
+};
+
+/* A tile that is in doubt goes to the plain implicit product. */
+__device__ __noinline__ void redo(const sy_conv_launch *job, sy_conv_arrays at, tile own,
+                                  int width) {
+    constexpr int FILTERS = 32, DEPTH = 16;
+    static_assert(SY_IMPLICIT_THREADS(FILTERS, SY_FUSED_ROWS, 1) == SY_FUSED_THREADS);
+    unsigned sets = (job->layer.filters + FILTERS - 1) / FILTERS, first = own.left / FILTERS;
+    for (unsigned set = first; set < min(first + width / FILTERS, sets); set++)
+        sy_run_implicit<FILTERS, SY_FUSED_ROWS, DEPTH, 1>(
+            job, &at, (float *)fused_memory(),
+            (own.top / SY_FUSED_ROWS * job->layer.groups + own.batch) * sets + set);
+}
+
+template <typename Tier, int WIDTH> INLINE void convolve(const sy_conv_split_arguments &given) {
     const sy_conv_launch *job = &given.conv.job;
-    const sy_layer *layer = &job->layer;
-    const sy_halves &form = given.split.a;
-    unsigned turns = (unsigned(form.slabs) + SY_SPLIT_PACK_SLABS - 1) / SY_SPLIT_PACK_SLABS;
-    unsigned first = blockIdx.x % turns * SY_SPLIT_PACK_SLABS, rest = blockIdx.x / turns;
-    unsigned group = rest % layer->groups;
-    unsigned line = rest / layer->groups * SY_SPLIT_PACK_LINES + threadIdx.x / 4;
+    tile own(given.split, blockIdx.x);
     sy_conv_arrays at = begin(given.conv);
-    sy_window own = sy_window_of(job, &at, sy_pixel_after(layer, 0, line), group);
-    const int4 *table = (const int4 *)sy_table_of(layer, &at);
-    float values[SY_SPLIT_PACK_SLABS][QUARTER];
-    EACH (slab, SY_SPLIT_PACK_SLABS) {
-        int depth = (first + slab) * SY_SPLIT_DEPTH + threadIdx.x % 4 * QUARTER;
-        EACH (i, QUARTER / 2) {
-            int4 pair = depth < SY_PACKED_DEPTH(layer) ? table[depth / 2 + i] : int4{0, -1, 0, -1};
-            values[slab][2 * i] = sy_gather(layer, &own, pair.x, pair.y);
-            values[slab][2 * i + 1] = sy_gather(layer, &own, pair.z, pair.w);
-        }
-    }
-    EACH (slab, SY_SPLIT_PACK_SLABS)
-        if (first + slab < form.slabs)
-            store_row(values[slab], form, group, first + slab, line);
+    window_rows rows = {
+        job, {}, (const int2 *)sy_table_of(&job->layer, &at), int(threadIdx.x % 4 * QUARTER)};
+    rows.first = rows.entry(0);
+    EACH (half, 2)
+        rows.windows[half] = sy_window_of(
+            job, &at, sy_pixel_after(&job->layer, 0, own.top + own_row() + 8 * half), own.batch);
+    piece<WIDTH> made;
+    multiply_fused<Tier>(given.split, own, rows, made);
+    if (__syncthreads_or(made.is_in_doubt()))
+        redo(job, at, own, WIDTH);
+    else
+        made.store(given.split);
 }
 
-/* Whether one of the implicit product's groups overlaps a piece that is in doubt. */
-INLINE bool is_doubted(const sy_split_job &split, unsigned index) {
-    unsigned sets = (unsigned(split.n) + SY_REDO_FILTERS - 1) / SY_REDO_FILTERS,
-             rest = index / sets;
-    unsigned groups = split.batch;
-    bool is = false;
-    EACH (i, SY_REDO_PIXELS / SY_SPLIT_PIECE_ROWS) {
-        int64_t pixel = int64_t(rest / groups) * SY_REDO_PIXELS + i * SY_SPLIT_PIECE_ROWS;
-        is |= pixel < split.m && split.doubts[sy_split_doubt_at(&split, rest % groups, pixel,
-                                                                index % sets * SY_REDO_FILTERS)];
+#define CONVOLUTION(tier, width, stages)                                                           \
+    KERNEL(sy_convolve_##tier##_##width, SY_FUSED_THREADS, SY_FUSED_BLOCKS(width)) {               \
+        convolve<tier, width>(given);                                                              \
     }
-    return is;
-}
 
-KERNEL(sy_redo_doubts, SY_REDO_THREADS, 4) {
-    __shared__ __align__(
-        16) float shared[SY_IMPLICIT_FLOATS(SY_REDO_FILTERS, SY_REDO_PIXELS, SY_REDO_DEPTH)];
-    const sy_split_job &split = given.split;
-    unsigned count = split.batch * ((split.n + SY_REDO_FILTERS - 1) / SY_REDO_FILTERS) *
-                     ((split.m + SY_REDO_PIXELS - 1) / SY_REDO_PIXELS);
-    sy_conv_arrays at = begin(given.conv);
-    bool has_doubts = false;
-    for (unsigned index = blockIdx.x + threadIdx.x * gridDim.x; index < count;
-         index += blockDim.x * gridDim.x)
-        has_doubts |= is_doubted(split, index);
-    if (!__syncthreads_or(has_doubts))
-        return;
-    for (unsigned index = blockIdx.x; index < count; index += gridDim.x)
-        if (is_doubted(split, index))
-            sy_run_implicit<SY_REDO_FILTERS, SY_REDO_PIXELS, SY_REDO_DEPTH, 1>(&given.conv.job, &at,
-                                                                               shared, index);
-}
+SPLIT_TILINGS(CONVOLUTION)

@@ -83,9 +83,14 @@ static int64_t tile_sets(const sy_conv_job *job, int end) {
 static sy_spectrum spectrum_of(const sy_conv_job *job, int end) {
     int64_t channels = end ? job->layer.filters : job->layer.channels;
     int64_t tiles = sy_round_up(job->scheme.block, job->scheme.block < TILE_UNIT ? 4 : TILE_UNIT);
-    if (job->scheme.channels_are_dense[end])
-        return (sy_spectrum){tiles * sy_round_up(channels, 4), 1, sy_round_up(channels, 4)};
-    return (sy_spectrum){tiles * channels, tiles, 1};
+    if (!job->scheme.is_plain) {
+        channels = sy_round_up(channels, 8);
+        return (sy_spectrum){sy_round_up(tiles, 8) * channels, 1, 8, 64, 8 * channels};
+    }
+    if (!job->scheme.channels_are_dense[end])
+        return (sy_spectrum){tiles * channels, tiles, 1, 8 * tiles, 8};
+    channels = sy_round_up(channels, 4);
+    return (sy_spectrum){tiles * channels, 1, channels, 8, 8 * channels};
 }
 
 int64_t sy_conv_spectrum_bytes(const sy_conv_job *job, int end) {

@@ -40,11 +40,14 @@ SY_PORTABLE sy_window sy_window_of(const sy_conv_launch *job, const sy_conv_arra
     return made;
 }
 
-/* The input for an entry of the table. */
+/* For an entry of the table: whether the image has it, and its value. */
+SY_PORTABLE int sy_sees(const sy_layer *layer, const sy_window *own, int tap) {
+    return tap >= 0 && sy_is_within(own->top + (tap >> 16), own->height) &&
+           sy_is_within(own->left + (tap & 0xFFFF), layer->size[1]);
+}
+
 SY_PORTABLE float sy_gather(const sy_layer *layer, const sy_window *own, int offset, int tap) {
-    int is_inside = tap >= 0 && sy_is_within(own->top + (tap >> 16), own->height) &&
-                    sy_is_within(own->left + (tap & 0xFFFF), layer->size[1]);
-    return is_inside ? own->corner[offset] : 0;
+    return sy_sees(layer, own, tap) ? own->corner[offset] : 0;
 }
 
 SY_PORTABLE SY_GLOBAL float *sy_output_at(const sy_conv_launch *job, const sy_conv_arrays *at,

@@ -25,9 +25,10 @@
     (((layer)->channels * (layer)->window[0] * (layer)->window[1] + 15) & -16)
 #define SY_PACKED_FILTERS(layer) (((layer)->filters + 3) & -4)
 
-/* The transformed tiles, or their products: [point][group], and then channels by tiles. */
+/* The transformed tiles, or their products: [point][group], and then channels by tiles. Products
+ * from tensor cores come in squares of 8 x 8, so both axes have a stride for each eight. */
 typedef struct sy_spectrum {
-    int64_t matrix, channel, tile;
+    int64_t matrix, channel, tile, eight_channels, eight_tiles;
 } sy_spectrum;
 
 typedef struct sy_conv_launch {

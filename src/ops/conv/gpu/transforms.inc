@@ -62,6 +62,11 @@ SY_PORTABLE sy_tile_place sy_place_tile(const sy_conv_launch *job, int end, int 
     own.lanes = SY_CONV_THREADS / slots;
     own.slot = channels_are_dense ? SY_THREAD / 32 : SY_THREAD & (slots - 1);
     own.lane = channels_are_dense ? SY_THREAD % 32 : has_few_tiles ? SY_THREAD / 8 : SY_THREAD / 32;
+    /* A warp reads half a square of products. */
+    if (!has_few_tiles && job->spectra[end].channel == 1) {
+        own.slot = SY_THREAD / 32 * 4 + SY_THREAD % 4;
+        own.lane = SY_THREAD / 4 % 8;
+    }
     own.part = channels_are_dense ? minor : major;
     own.tile = (channels_are_dense ? major : minor) * slots + own.slot;
     sy_locate_tile(job, &own);
@@ -245,15 +250,17 @@ SY_PORTABLE void sy_conv_transform_output(const sy_conv_launch *job, const sy_co
     sy_share_peaks(&own, shared, peaks);
     int is_swamped = sy_is_swamped(peaks);
 
-    const SY_GLOBAL float *products =
-        at->products + own.group * from->matrix + own.tile * from->tile;
+    const SY_GLOBAL float *products = at->products + own.group * from->matrix +
+                                      own.tile / 8 * from->eight_tiles + own.tile % 8 * from->tile +
+                                      own.lane % 8 * from->channel;
     SY_GLOBAL float *corner = at->output + own.image * STRIDE(SY_OUTPUT, 0) +
                               own.top * STRIDE(SY_OUTPUT, 2) + own.left * STRIDE(SY_OUTPUT, 3);
     for (int k = own.part * own.lanes + own.lane; own.rows > 0 && k < job->layer.filters;
          k += job->parts[1] * own.lanes) {
         int filter = own.group * job->layer.filters + k;
         float y[4][4], bias = sy_bias_of(job, at, filter);
-        float sum = sy_invert(products + k * from->channel, from->matrix * job->layer.groups, y);
+        float sum =
+            sy_invert(products + k / 8 * from->eight_channels, from->matrix * job->layer.groups, y);
         if (is_swamped || !isfinite(sum))
             sy_recompute(job, at, &own, filter, y);
         SY_GLOBAL float *row = corner + filter * STRIDE(SY_OUTPUT, 1);

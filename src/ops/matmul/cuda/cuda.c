@@ -24,7 +24,7 @@ enum {
 };
 
 /* The operations from which an algorithm's extra launches, or its library, pay. */
-static const double LIMBS_FROM = 8e7, CUBLAS_FROM = 5e6, SPLIT_FROM = 4e8;
+static const double LIMBS_FROM = 8e7, CUBLAS_FROM = 5e6, SPLIT_FROM = 1e8;
 static const double CUBLAS_SETUP_SECONDS = 0.15;
 
 static bool is_float(sy_type type) {
@@ -61,8 +61,8 @@ static double seconds_at(const sy_device *device, const sy_product *p, double ra
 static bool split_wins(const sy_device *device, const sy_product *p) {
     return p->type == SY_F32 && p->k >= LEAST_SPLIT_DEPTH &&
            sy_product_operations(p) >= SPLIT_FROM && sy_split_suits(device) &&
-           sy_cuda_split_choose(device, *p, &(sy_split_choice){0}) <
-               seconds_at(device, p, device->speeds.f32_rate, 1);
+           sy_cuda_split_choose(device, p, &(sy_split_choice){0}) <
+               seconds_at(device, p, device->speeds.f32_rate, 2);
 }
 
 static sy_matmul_algorithm choose(const sy_device *device, const sy_operands *operands,
@@ -148,7 +148,7 @@ static sy_status plan(const sy_operands *given, sy_plan *made) {
     if (is_free && algorithm == SY_MATMUL_CUBLAS && sy_blas_start(made->device) != SY_OK)
         algorithm = SY_MATMUL_DIRECT;
     if (algorithm == SY_MATMUL_SPLIT)
-        sy_cuda_split_choose(made->device, p, &operands.arguments.split);
+        sy_cuda_split_choose(made->device, &p, &operands.arguments.split);
 
     bool cuts = can_cut(&operands, &p, algorithm);
     bool gains = cuts && (crosses_the_bus(given->a, made->device) ||

@@ -2,8 +2,9 @@
 #include "ops/matmul/cuda/halves.h"
 
 #include <math.h>
+#include <stdlib.h> // EXPERIMENT
 
-extern const unsigned char sy_image_split_pack[], sy_image_split_hopper[], sy_image_split_ampere[];
+extern const unsigned char sy_image_split_pack[], sy_image_split[];
 
 #define PACKER(name)                                                                               \
     { sy_image_split_pack, name, SY_SPLIT_PACK_THREADS, 0, true }
@@ -12,21 +13,20 @@ static const sy_cuda_kernel split_rows = PACKER("sy_split_rows"),
                             survey = PACKER("sy_split_survey"),
                             split_columns = PACKER("sy_split_columns");
 
-#define TILING(tier, width, stages)                                                                \
-    {width,                                                                                        \
-     {sy_image_split_##tier, "sy_split_" #tier "_" #width, SY_SPLIT_THREADS,                       \
-      SY_SPLIT_SHARED_BYTES(width, stages), true}},
+#define PACKED(tier, width, stages)                                                                \
+    {sy_image_split, "sy_split_packed_" #tier "_" #width, SY_PACKED_THREADS,                       \
+     SY_PACKED_SHARED_BYTES(width, stages), true},
+#define WIDTH(tier, width, stages) width,
 
-/* Each tier's list ends with a width of 0. */
-static const struct tiling {
-    unsigned width;
-    sy_cuda_kernel kernel;
-} tilings[SY_GPU_TIERS][3] = {[SY_GPU_AMPERE] = {SY_SPLIT_AMPERE_TILINGS(TILING)},
-                              [SY_GPU_HOPPER] = {SY_SPLIT_HOPPER_TILINGS(TILING)}};
+static const sy_split_kernels packed = SY_SPLIT_KERNELS(PACKED);
+static const struct {
+    unsigned of[SY_GPU_TIERS][2]; /* 0 where a tier has fewer */
+} widths = SY_SPLIT_KERNELS(WIDTH);
 
 enum {
     SURVEYING_BLOCKS = 1024,
-    FEWEST_SLABS_A_PART = 8
+    FEWEST_SLABS_A_PART = 4,
+    MOST_WAVES_OF_PARTS = 4
 };
 
 /* An estimate may come before the device has started, and then it counts as a Hopper. */
@@ -39,13 +39,24 @@ bool sy_split_suits(const sy_device *device) {
     return device->speeds.f64_rate > device->speeds.f32_rate / 4;
 }
 
+sy_status sy_split_kernels_load(sy_device *device, const sy_split_kernels *kernels) {
+    const sy_cuda_kernel *own = kernels->of[tier_of(device)];
+    for (size_t i = 0; i < SY_LENGTH(*kernels->of) && own[i].name; i++)
+        SY_TRY(sy_cuda_kernel_load(device, &own[i]));
+    return SY_OK;
+}
+
+const sy_cuda_kernel *sy_split_kernel(const sy_device *device, const sy_split_kernels *kernels,
+                                      const sy_split_job *job) {
+    sy_gpu_tier tier = tier_of(device);
+    return &kernels->of[tier][widths.of[tier][0] != job->width];
+}
+
 sy_status sy_split_load(sy_device *device) {
     SY_TRY(sy_cuda_kernel_load(device, &split_rows));
     SY_TRY(sy_cuda_kernel_load(device, &survey));
     SY_TRY(sy_cuda_kernel_load(device, &split_columns));
-    for (const struct tiling *own = tilings[tier_of(device)]; own->width; own++)
-        SY_TRY(sy_cuda_kernel_load(device, &own->kernel));
-    return SY_OK;
+    return sy_split_kernels_load(device, &packed);
 }
 
 sy_halves sy_halves_for(int64_t batch, int64_t lines, int64_t depth) {
@@ -62,12 +73,16 @@ static int64_t turns_of(const sy_halves *form) {
 }
 
 static int64_t turns_a_survey(const sy_halves *form) {
+    if (turns_of(form) <= SY_SPLIT_OWN_SURVEY_TURNS)
+        return turns_of(form);
     return sy_divide_up(turns_of(form),
                         sy_clamp(SURVEYING_BLOCKS / line_sets(form), 1, SY_SPLIT_MOST_SURVEYS));
 }
 
 static int64_t surveys_of(const sy_halves *form) {
-    return sy_divide_up(turns_of(form), turns_a_survey(form));
+    return turns_of(form) <= SY_SPLIT_OWN_SURVEY_TURNS
+               ? 0
+               : sy_divide_up(turns_of(form), turns_a_survey(form));
 }
 
 int64_t sy_halves_bytes(const sy_halves *form, bool of_columns) {
@@ -85,56 +100,71 @@ static sy_status launch(sy_device *device, void *stream, const sy_cuda_kernel *k
 sy_status sy_split_pack(sy_device *device, void *stream, sy_split_packing packing,
                         bool of_columns) {
     const sy_halves *form = &packing.to;
-    if (of_columns) {
-        packing.surveys = (unsigned)surveys_of(form);
-        packing.survey_turns = (unsigned)turns_a_survey(form);
+    packing.surveys = (unsigned)surveys_of(form);
+    packing.survey_turns = (unsigned)turns_a_survey(form);
+    if (of_columns && packing.surveys)
         SY_TRY(launch(device, stream, &survey, line_sets(form) * packing.surveys, &packing));
-    }
     return launch(device, stream, of_columns ? &split_columns : &split_rows,
                   line_sets(form) * turns_of(form), &packing);
 }
 
-static int64_t tiles_of(const sy_split_job *job) {
-    return job->batch * job->parts * sy_divide_up(job->m, SY_SPLIT_ROWS) *
-           sy_divide_up(job->n, job->width);
+void sy_split_tile(sy_split_job *job, bool is_fused, unsigned width, unsigned parts) {
+    job->height = is_fused ? SY_FUSED_ROWS : SY_PACKED_ROWS;
+    job->width = width;
+    job->parts = parts;
+    int64_t down = sy_divide_up(job->m, job->height), across = sy_divide_up(job->n, width);
+    job->tiles_a_sheet = sy_divisor_of(down * across);
+    job->tiles_a_band = sy_divisor_of(SY_SPLIT_BAND * across);
+    job->last_band = sy_divisor_of(down % SY_SPLIT_BAND);
 }
 
-/* By the busiest multiprocessor. Narrow tiles wait for shared memory, and parts pass through c. */
-static double seconds_of(const sy_device *device, const sy_split_job *job) {
-    static const double SLABS_FOR_THE_ENDS = 3, IDLE_COLUMNS = 32, SECONDS_A_COLUMN = 3.2e-9;
-    int64_t units = device->units ? device->units : 132;
-    double slabs = (double)sy_divide_up(job->a.slabs, job->parts) + SLABS_FOR_THE_ENDS;
-    double waves = (double)sy_divide_up(tiles_of(job), units);
-    double stored = (double)(job->batch * job->m * job->n) * sizeof(float);
-    return waves * slabs * (job->width + IDLE_COLUMNS) * SECONDS_A_COLUMN *
+/* By the busiest multiprocessor, from what a slab was measured to take there: alone, and on average
+ * among as many as it holds. Parts pass through memory. */
+static double seconds_of(const sy_device *device, const sy_split_job *job, bool is_fused) {
+    static const struct {
+        double alone, among_others;
+    } slabs[2][2] = {{{0.4e-6, 0.4e-6}, {0.58e-6, 0.58e-6}},
+                     {{0.55e-6, 0.26e-6}, {0.7e-6, 0.4e-6}}};
+    static const double SLABS_FOR_THE_ENDS = 2, ADDING_SECONDS = 3e-6;
+    bool is_wide = job->width > 64;
+    double waves = (double)sy_divide_up(sy_split_tiles(job), device->units ? device->units : 132);
+    double each =
+        fmax(slabs[is_fused][is_wide].alone, waves * slabs[is_fused][is_wide].among_others);
+    double stored = (double)(job->batch * job->m * job->n) * sizeof(float) * job->parts;
+    return each * ((double)sy_split_slabs_a_part(job) + SLABS_FOR_THE_ENDS) *
                (tier_of(device) == SY_GPU_HOPPER ? 1 : 2) +
-           (job->parts > 1 ? 3e-6 + 2 * stored * job->parts / device->speeds.memory_rate : 0);
+           (job->parts > 1 ? ADDING_SECONDS + 2 * stored / device->speeds.memory_rate : 0);
 }
 
-double sy_split_arrange(const sy_device *device, sy_split_job *job, int64_t most_parts) {
+double sy_split_arrange(const sy_device *device, sy_split_job *job, bool is_fused,
+                        int64_t most_parts) {
+    const unsigned *own = widths.of[tier_of(device)];
     double least = INFINITY;
     sy_split_job trial = *job;
     most_parts = sy_clamp(job->a.slabs / FEWEST_SLABS_A_PART, 1, most_parts);
-    for (const struct tiling *own = tilings[tier_of(device)]; own->width; own++)
-        for (int64_t parts = 1; parts <= most_parts; parts += 1 + parts / 8) {
-            trial.width = own->width;
+    for (size_t i = 0; i < SY_LENGTH(*widths.of) && own[i]; i++) {
+        if (getenv("WIDTH") && atoi(getenv("WIDTH")) != (int)own[i])
+            continue; // EXPERIMENT
+        sy_split_tile(&trial, is_fused, own[i], 1);
+        int64_t useful = sy_divide_up((int64_t)MOST_WAVES_OF_PARTS * sy_max(device->units, 1),
+                                      sy_split_tiles(&trial));
+        for (int64_t parts = 1; parts <= sy_min(most_parts, useful); parts += 1 + parts / 4) {
             trial.parts = (unsigned)sy_divide_up(job->a.slabs, sy_divide_up(job->a.slabs, parts));
-            double seconds = seconds_of(device, &trial);
+            double seconds = seconds_of(device, &trial, is_fused);
             if (seconds < least) {
                 least = seconds;
                 *job = trial;
             }
         }
+    }
     return least;
 }
 
 int64_t sy_split_doubt_bytes(const sy_split_job *job) {
-    return sy_split_doubt_at(job, job->batch, 0, 0);
+    return sy_split_doubt_at(job, job->batch * job->parts, 0, 0);
 }
 
 sy_status sy_split_multiply(sy_device *device, void *stream, sy_split_job *job) {
-    const struct tiling *own = tilings[tier_of(device)];
-    while (own->width != job->width)
-        own++;
-    return launch(device, stream, &own->kernel, sy_min(tiles_of(job), device->units), job);
+    return launch(device, stream, sy_split_kernel(device, &packed, job),
+                  sy_min(sy_split_tiles(job), device->units), job);
 }

@@ -8,26 +8,31 @@
 #include <cuda_fp16.h>
 
 constexpr int QUARTER = SY_SPLIT_DEPTH / 4;
+constexpr float LOW_FACTOR = 2048;
 constexpr sy_extremes NO_VALUES = {0, ~0U};
 
 INLINE sy_extremes unite(sy_extremes a, sy_extremes b) {
     return {max(a.most, b.most), min(a.least, b.least)};
 }
 
+/* A NaN may be passed over, since it reaches the sums anyway. */
 INLINE sy_extremes extremes_of(const float (&values)[QUARTER]) {
-    sy_extremes found = NO_VALUES;
+    float most = 0;
+    uint32_t twice_least = ~0U;
     EACH (i, QUARTER) {
-        uint32_t bits = __float_as_uint(values[i]) & 0x7FFFFFFF;
-        found = unite(found, {bits, bits - 1});
+        most = fmaxf(most, fabsf(values[i]));
+        twice_least = min(twice_least, 2 * __float_as_uint(values[i]) - 1);
     }
-    return found;
+    return {__float_as_uint(most), twice_least / 2};
+}
+
+INLINE uint32_t most_of_line(uint32_t own) {
+    own = max(own, __shfl_xor_sync(~0U, own, 1));
+    return max(own, __shfl_xor_sync(~0U, own, 2));
 }
 
 INLINE sy_extremes extremes_of_line(sy_extremes own) {
-    for (int apart = 1; apart < 4; apart *= 2)
-        own = unite(
-            own, {__shfl_xor_sync(~0U, own.most, apart), __shfl_xor_sync(~0U, own.least, apart)});
-    return own;
+    return {most_of_line(own.most), ~most_of_line(~own.least)};
 }
 
 /* Takes the largest magnitude to below 2^15. One under 2^-88 stays lower, so that no unit is small
@@ -48,30 +53,92 @@ struct scaling {
     }
 };
 
-INLINE void store_halves(const float (&values)[QUARTER], float factor, const sy_halves &form,
-                         int64_t batch, int64_t slab, int64_t line) {
-    __half2 high[QUARTER / 2], low[QUARTER / 2];
-    EACH (i, QUARTER / 2) {
-        float x = values[2 * i] * factor, y = values[2 * i + 1] * factor;
-        high[i] = __floats2half2_rn(x, y);
-        low[i] = __floats2half2_rn((x - __low2float(high[i])) * 2048,
-                                   (y - __high2float(high[i])) * 2048);
+struct halves {
+    alignas(16) uint32_t high[QUARTER / 2], low[QUARTER / 2];
+
+    halves() = default;
+
+    INLINE halves(const float (&values)[QUARTER], float factor) {
+        EACH (i, QUARTER / 2) {
+            float x = values[2 * i] * factor, y = values[2 * i + 1] * factor;
+            __half2 rounded = __floats2half2_rn(x, y);
+            __half2 rest = __floats2half2_rn((x - __low2float(rounded)) * LOW_FACTOR,
+                                             (y - __high2float(rounded)) * LOW_FACTOR);
+            high[i] = *(uint32_t *)&rounded, low[i] = *(uint32_t *)&rest;
+        }
     }
-    char *to = sy_halves_line(&form, batch, slab, line);
-    int at = sy_swizzled(int(line), threadIdx.x % 4 * sizeof high);
-    *(uint4 *)(to + at) = *(uint4 *)high;
-    *(uint4 *)(to + (at ^ SY_SPLIT_LINE_BYTES / 2)) = *(uint4 *)low;
+};
+
+/* Reads a thread's quarter of each slab of a line, one after another, with zeros past its end. */
+struct line_reader {
+    const char *next;
+    int64_t step, left;
+
+    INLINE line_reader(const sy_matrix &lines, int64_t batch, int64_t line, int64_t slab,
+                       int64_t depth)
+        : step(lines.column) {
+        int64_t first = slab * SY_SPLIT_DEPTH + threadIdx.x % 4 * QUARTER;
+        next = lines.data + batch * lines.batch + line * lines.row + first * step;
+        left = depth - first;
+    }
+
+    INLINE line_reader(const float *first, int64_t bytes_apart, int count)
+        : next((const char *)first), step(bytes_apart), left(count) {
+    }
+
+    INLINE void load(float (&values)[QUARTER]) {
+        if (left >= QUARTER && step == sizeof(float) && uintptr_t(next) % 16 == 0)
+            EACH (i, QUARTER / 4) {
+                float4 four = ((const float4 *)next)[i];
+                values[4 * i] = four.x, values[4 * i + 1] = four.y, values[4 * i + 2] = four.z,
+                           values[4 * i + 3] = four.w;
+            }
+        else
+            gather(values, int(max(min(left, int64_t(QUARTER)), int64_t(0))));
+        next += SY_SPLIT_DEPTH * step;
+        left -= SY_SPLIT_DEPTH;
+    }
+
+    INLINE void gather(float (&values)[QUARTER], int count) const {
+        const char *from = next;
+        EACH (i, QUARTER) {
+            values[i] = i < count ? *(const float *)from : 0;
+            from += step;
+        }
+    }
+};
+
+/* Stores a slab of each of a warp's 8 lines, which must all be in the form. Neighbouring lines
+ * trade halves, so that each instruction writes whole lines of the cache. */
+INLINE void store_halves(const halves &own, const sy_halves &form, int64_t batch, int64_t slab,
+                         int64_t line) {
+    bool is_odd = threadIdx.x & 4;
+    alignas(16) uint32_t pieces[2][QUARTER / 2];
+    EACH (i, QUARTER / 2) {
+        uint32_t got = __shfl_xor_sync(~0U, is_odd ? own.high[i] : own.low[i], 4);
+        pieces[0][i] = is_odd ? got : own.high[i];
+        pieces[1][i] = is_odd ? own.low[i] : got;
+    }
+    char *even = sy_halves_line(&form, batch, slab, line & ~int64_t(1));
+    EACH (i, 2)
+        *(uint4 *)(even + i * SY_SPLIT_LINE_BYTES +
+                   sy_swizzled((int(line) & 6) + i, threadIdx.x % 8 * 16)) = *(uint4 *)pieces[i];
 }
 
-/* The whole warp must call it. Only lines that the form has are stored. */
+INLINE void store_interleaved(const halves &own, const sy_halves &form, int64_t batch, int64_t slab,
+                              int64_t line) {
+    char *to = sy_halves_line(&form, batch, slab, line) + threadIdx.x % 4 * sizeof(uint32_t);
+    EACH (i, QUARTER)
+        *(uint32_t *)(to + sy_swizzled(int(line), 16 * i)) =
+            i < QUARTER / 2 ? own.high[i % 4] : own.low[i % 4];
+}
+
 INLINE void store_row(const float (&values)[QUARTER], const sy_halves &form, int64_t batch,
                       int64_t slab, int64_t line) {
-    sy_extremes found = extremes_of_line(extremes_of(values));
-    scaling scale(found.most);
-    if (line >= form.lines)
-        return;
-    store_halves(values, scale.factor(), form, batch, slab, line);
+    sy_extremes found = extremes_of(values);
+    scaling scale(most_of_line(found.most));
+    bool has_tiny = __ballot_sync(~0U, scale.has_tiny(found)) >> threadIdx.x % 32 & 15;
+    store_halves(halves(values, scale.factor()), form, batch, slab, line);
     if (threadIdx.x % 4 == 0)
-        sy_row_notes(&form, batch, slab)[line] =
-            scale.has_tiny(found) ? -scale.unit() : scale.unit();
+        sy_row_notes(&form, batch, slab)[line] = has_tiny ? -scale.unit() : scale.unit();
 }

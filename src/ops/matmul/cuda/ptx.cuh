@@ -69,8 +69,8 @@ INLINE void copy_bulk(uint32_t to, const void *from, uint32_t bytes, uint32_t ba
 
 /* A matrix in shared memory with the 128-byte swizzle, whose groups of 8 lines are 1024 bytes
  * apart. */
-INLINE uint64_t describe(uint32_t address) {
-    return (address & 0x3FFFF) >> 4 | uint64_t(1) << 16 | uint64_t(1024 >> 4) << 32 |
+INLINE uint64_t describe(uint32_t address, uint32_t offset = 0) {
+    return (((address & 0x3FFFF) >> 4 | 1 << 16) + (offset >> 4)) | uint64_t(1024 >> 4) << 32 |
            uint64_t(1) << 62;
 }
 

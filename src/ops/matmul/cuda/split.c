@@ -1,58 +1,95 @@
-/* f32 products on the tensor cores: a step splits each operand, and a third multiplies them and
- * then does again whatever is in doubt. */
+/* f32 products on the tensor cores. A step splits b, and one a unless the product does that itself.
+ * The last multiplies them, and then does again whatever is in doubt. */
 #include "ops/matmul/cuda/cuda.h"
 #include "ops/matmul/cuda/halves.h"
 #include "ops/matmul/cuda/kernels.h"
 
 #include <math.h>
+#include <stdlib.h>
+#define EXPERIMENT
 
-extern const unsigned char sy_image_direct[];
+extern const unsigned char sy_image_split[], sy_image_split_end[];
 
-static const sy_cuda_kernel ending = {sy_image_direct, "sy_split_end", SY_DIRECT_THREADS, 0, true};
+#define FUSED(tier, width, stages)                                                                 \
+    {sy_image_split, "sy_split_fused_" #tier "_" #width, SY_FUSED_THREADS,                         \
+     SY_FUSED_SHARED_BYTES(width), true},
+
+static const sy_split_kernels fused = SY_SPLIT_KERNELS(FUSED);
+static const sy_cuda_kernel redo = {sy_image_split_end, "sy_split_redo", SY_DIRECT_THREADS, 0,
+                                    true},
+                            add = {sy_image_split_end, "sy_split_add", SY_SPLIT_ADDING_THREADS, 0,
+                                   true};
 
 enum {
-    MOST_PARTS = 132,
-    ENDING_BLOCKS_A_UNIT = 2
+    MOST_PARTS = 400,
+    REDOING_BLOCKS_A_UNIT = 2
 };
 
 typedef struct packing_errand {
     sy_split_packing packing;
-    int64_t of_columns;
+    int64_t of_columns; /* which leaves no padding, since these bytes name the form */
 } packing_errand;
 
 static sy_split_job job_of(sy_product *p, const sy_split_choice *choice) {
     if (choice->is_turned)
         sy_product_transpose(p);
-    return (sy_split_job){sy_halves_for(p->a.batch ? p->batch : 1, p->m, p->k),
-                          sy_halves_for(p->b.batch ? p->batch : 1, p->n, p->k),
-                          p->batch,
-                          p->m,
-                          p->n,
-                          .alpha = 1,
-                          .width = choice->width,
-                          .parts = choice->parts};
+    sy_split_job made = {sy_halves_for(p->a.batch ? p->batch : 1, p->m, p->k),
+                         sy_halves_for(p->b.batch ? p->batch : 1, p->n, p->k),
+                         p->batch,
+                         p->m,
+                         p->n,
+                         .alpha = 1};
+    if (choice->width)
+        sy_split_tile(&made, choice->is_fused, choice->width, choice->parts);
+    return made;
 }
 
-/* The parts' sums, or the doubts. */
+/* The workspace has the parts' sums, and then the doubts. */
+static int64_t part_bytes(const sy_split_job *job) {
+    return job->parts > 1 ? job->batch * job->parts * job->m * job->n * (int64_t)sizeof(float) : 0;
+}
+
 static int64_t workspace_bytes(const sy_split_job *job) {
-    return job->parts > 1 ? job->batch * job->parts * job->m * job->n * (int64_t)sizeof(float)
-                          : sy_split_doubt_bytes(job);
+    return part_bytes(job) + sy_split_doubt_bytes(job);
 }
 
-/* Rows are split in one pass and columns in two, so a b much larger than a and c becomes the rows.
- */
-double sy_cuda_split_choose(const sy_device *device, sy_product p, sy_split_choice *choice) {
-    static const double LAUNCHES_SECONDS = 14e-6;
-    *choice = (sy_split_choice){.is_turned = p.n > 2 * p.m && p.k > 2 * p.m};
+/* Completes a choice, and gives its time. Rows are split in one pass, and columns in two. */
+static double complete(const sy_device *device, sy_product p, sy_split_choice *choice) {
+    static const double PASS_SECONDS = 3e-6;
     sy_split_job job = job_of(&p, choice);
-    int64_t a = sy_halves_bytes(&job.a, false), b = sy_halves_bytes(&job.b, true);
+    int64_t a = choice->is_fused ? 0 : sy_halves_bytes(&job.a, false),
+            b = sy_halves_bytes(&job.b, true);
     int64_t c = p.batch * p.m * p.n * p.size, spare = 2 * sy_product_bytes(&p) - a - b;
-    double seconds = sy_split_arrange(device, &job, sy_clamp(spare / c, 1, MOST_PARTS));
+    double seconds = sy_split_arrange(device, &job, choice->is_fused,
+                                      sy_clamp(sy_min(spare, INT32_MAX) / c, 1, MOST_PARTS));
     choice->width = job.width;
     choice->parts = job.parts;
-    return workspace_bytes(&job) > spare
-               ? INFINITY
-               : LAUNCHES_SECONDS + seconds + (double)(2 * a + 3 * b) / device->speeds.memory_rate;
+    if (workspace_bytes(&job) > spare)
+        return INFINITY;
+    double rate = device->speeds.memory_rate;
+    return fmax(seconds, (double)sy_product_bytes(&p) / rate) +
+           (4 - choice->is_fused) * PASS_SECONDS + (double)(2 * a + 3 * b) / rate;
+}
+
+/* A turned product's stores are the slower, if c is row-major. */
+double sy_cuda_split_choose(const sy_device *device, const sy_product *p, sy_split_choice *choice) {
+    double least = INFINITY;
+    for (int way = 0; way < 4; way++) {
+        sy_split_choice trial = {.is_turned = way % 2, .is_fused = way / 2};
+#ifdef EXPERIMENT
+        if (getenv("WAY") && atoi(getenv("WAY")) != way / 2) {
+            if (!way)
+                complete(device, *p, choice);
+            continue;
+        }
+#endif
+        double seconds = complete(device, *p, &trial) * (trial.is_turned ? 1.1 : 1);
+        if (way == 0 || seconds < least) {
+            least = seconds;
+            *choice = trial;
+        }
+    }
+    return least;
 }
 
 static sy_status run_pack(const sy_step *step, sy_device *device, void *stream) {
@@ -62,51 +99,75 @@ static sy_status run_pack(const sy_step *step, sy_device *device, void *stream) 
     return sy_split_pack(device, stream, own.packing, own.of_columns);
 }
 
+static sy_status launch(sy_device *device, void *stream, const sy_cuda_kernel *kernel,
+                        int64_t blocks, sy_split_product *job) {
+    return sy_cuda_launch(device, stream, kernel, (sy_blocks){(unsigned)blocks, 1, 1}, job);
+}
+
 static sy_status run_product(const sy_step *step, sy_device *device, void *stream) {
     const sy_split_choice *choice = &((const sy_matmul_arguments *)step->arguments)->split;
-    sy_split_ending whole = {sy_matmul_step_product(step)};
+    sy_split_product whole = {sy_matmul_step_product(step)};
     const sy_product *p = &whole.product;
     sy_split_job *job = &whole.split;
     *job = job_of(&whole.product, choice);
-    job->a.data = sy_step_data(step, choice->is_turned ? 4 : 3);
-    job->b.data = sy_step_data(step, choice->is_turned ? 3 : 4);
-    char *workspace = sy_step_data(step, 5);
+    job->b.data = sy_step_data(step, 3);
+    job->a.data = choice->is_fused ? NULL : sy_step_data(step, 4);
+    char *workspace = sy_step_data(step, step->count - 1);
+    job->doubts = (uint8_t *)workspace + part_bytes(job);
     if (job->parts > 1) {
         job->c = (sy_matrix){workspace, p->m * p->n * p->size, p->n * p->size, p->size};
     } else {
         job->c = p->c;
         job->alpha = p->alpha.f32;
         job->beta = p->beta.f32;
-        job->doubts = (uint8_t *)workspace;
     }
-    SY_TRY(sy_split_multiply(device, stream, job));
-    int64_t tiles =
-        p->batch * sy_divide_up(p->m, SY_DIRECT_SIDE) * sy_divide_up(p->n, SY_DIRECT_SIDE);
-    int64_t blocks = sy_min(tiles, (int64_t)ENDING_BLOCKS_A_UNIT * device->units);
-    return sy_cuda_launch(device, stream, &ending, (sy_blocks){(unsigned)blocks, 1, 1}, &whole);
+    SY_TRY(choice->is_fused ? launch(device, stream, sy_split_kernel(device, &fused, job),
+                                     sy_split_tiles(job), &whole)
+                            : sy_split_multiply(device, stream, job));
+    SY_TRY(launch(device, stream, &redo,
+                  sy_min(4 * sy_split_tiles(job), (int64_t)REDOING_BLOCKS_A_UNIT * device->units),
+                  &whole));
+    return job->parts == 1
+               ? SY_OK
+               : launch(device, stream, &add,
+                        sy_divide_up(p->batch * p->m * p->n, SY_SPLIT_ADDING_THREADS), &whole);
+}
+
+static sy_status load(sy_device *device) {
+    SY_TRY(sy_split_load(device));
+    SY_TRY(sy_split_kernels_load(device, &fused));
+    SY_TRY(sy_cuda_kernel_load(device, &redo));
+    return sy_cuda_kernel_load(device, &add);
+}
+
+/* Adds the step that splits the rows or the columns. b's is shared with later panels. */
+static sy_status add_pack(const sy_operands *operands, sy_plan *plan, const packing_errand *own,
+                          const sy_array **b_form, const sy_array **form) {
+    bool is_b = own->of_columns != operands->arguments.split.is_turned;
+    if (!is_b || !*b_form)
+        SY_TRY(sy_plan_derive(
+            plan, sy_plan_step(plan, is_b ? "split b" : "split a", run_pack, own, sizeof *own),
+            is_b ? operands->b : operands->a, sy_halves_bytes(&own->packing.to, own->of_columns),
+            is_b ? b_form : form));
+    *form = is_b ? *b_form : *form;
+    return SY_OK;
 }
 
 sy_status sy_cuda_split_plan(const sy_operands *operands, sy_plan *plan, const sy_array **b_form) {
-    SY_TRY(sy_split_load(plan->device));
-    SY_TRY(sy_cuda_kernel_load(plan->device, &ending));
+    SY_TRY(load(plan->device));
     const sy_split_choice *choice = &operands->arguments.split;
     sy_product p;
     sy_product_of(operands, SY_NO_SPACE, &p);
     sy_split_job job = job_of(&p, choice);
-    const sy_array *a_form = NULL;
-    for (int side = *b_form ? 0 : 1; side >= 0; side--) {
-        packing_errand own =
-            side == choice->is_turned
-                ? (packing_errand){{p.a, p.m, p.k, job.a}, false}
-                : (packing_errand){{sy_matrix_transposed(p.b), p.n, p.k, job.b}, true};
-        sy_step *step =
-            sy_plan_step(plan, side ? "split b" : "split a", run_pack, &own, sizeof own);
-        SY_TRY(sy_plan_derive(plan, step, side ? operands->b : operands->a,
-                              sy_halves_bytes(&own.packing.to, own.of_columns),
-                              side ? b_form : &a_form));
-    }
+    const packing_errand errands[] = {
+        {{sy_matrix_transposed(p.b), p.n, p.k, job.b, choice->is_fused}, true},
+        {{p.a, p.m, p.k, job.a}, false}};
+    const sy_array *forms[2] = {NULL, NULL};
+    int count = choice->is_fused ? 1 : 2;
+    for (int i = 0; i < count; i++)
+        SY_TRY(add_pack(operands, plan, &errands[i], b_form, &forms[i]));
     sy_step *step = sy_matmul_step(plan, "matmul", run_product, operands);
-    sy_step_access(step, plan, a_form, SY_READS);
-    sy_step_access(step, plan, *b_form, SY_READS);
+    for (int i = 0; i < count; i++)
+        sy_step_access(step, plan, forms[i], SY_READS);
     return sy_step_scratch(step, plan, workspace_bytes(&job));
 }

@@ -24,18 +24,27 @@ enum {
     SY_SPLIT_PACK_SLABS = 4,
     SY_SPLIT_MOST_SURVEYS = 64,
 
-    SY_SPLIT_THREADS = 384,
-    SY_SPLIT_ROWS = 128,     /* of a block's tile */
-    SY_SPLIT_PIECE_ROWS = 16 /* of a warp's piece of it */
+    SY_SPLIT_OWN_SURVEY_TURNS = 4, /* up to which a block surveys its columns itself */
+    SY_SPLIT_ADDING_THREADS = 128,
+
+    SY_SPLIT_BAND = 8,        /* tiles, down which blocks go before they go across */
+    SY_SPLIT_PIECE_ROWS = 16, /* of a warp's piece of a tile */
+    SY_PACKED_THREADS = 384,
+    SY_PACKED_ROWS = 128,
+    SY_FUSED_THREADS = 128,
+    SY_FUSED_ROWS = 64,
+    SY_FUSED_STAGES = 4
 };
 
-/* A tier, its tile's columns, and its stages in shared memory. */
+/* A tier, its tile's width, and its stages in shared memory if both operands are packed. */
 #define SY_SPLIT_HOPPER_TILINGS(X) X(hopper, 128, 6) X(hopper, 64, 8)
 #define SY_SPLIT_AMPERE_TILINGS(X) X(ampere, 64, 3)
 
-#define SY_SPLIT_STAGE_BYTES(columns)                                                              \
-    (SY_SPLIT_ROWS * SY_SPLIT_LINE_BYTES + (columns) * (SY_SPLIT_LINE_BYTES + 16))
-#define SY_SPLIT_SHARED_BYTES(columns, stages) ((stages)*SY_SPLIT_STAGE_BYTES(columns) + 1024)
+#define SY_PACKED_STAGE_BYTES(width)                                                               \
+    (SY_PACKED_ROWS * SY_SPLIT_LINE_BYTES + (width) * (SY_SPLIT_LINE_BYTES + 16))
+#define SY_PACKED_SHARED_BYTES(width, stages) ((stages)*SY_PACKED_STAGE_BYTES(width) + 1024)
+#define SY_FUSED_SHARED_BYTES(width) ((width) * (SY_FUSED_STAGES * SY_SPLIT_LINE_BYTES + 8) + 1024)
+#define SY_FUSED_BLOCKS(width) ((width) > 64 ? 2 : 3) /* to a multiprocessor */
 
 /* A split operand: lines by [batch][slab][line], and then their notes. A row has a note in each
  * slab, the value of 1 in its units, which is negative if it has a tiny value there. */
@@ -77,8 +86,22 @@ typedef struct sy_split_packing {
     sy_matrix from; /* with the lines as its rows */
     int64_t lines, depth;
     sy_halves to;
-    unsigned surveys, survey_turns; /* for columns: the parts, and each one's blocks of slabs */
+    /* For columns: whether their pairs of depths are in the order that the fused product needs; and
+     * the parts that they are surveyed in, with each one's blocks of slabs. */
+    uint64_t is_interleaved;
+    unsigned surveys, survey_turns;
 } sy_split_packing;
+
+/* The inverse is 2^64 / value, rounded up. */
+typedef struct sy_divisor {
+    unsigned value;
+    uint64_t inverse;
+} sy_divisor;
+
+SY_EVERYWHERE sy_divisor sy_divisor_of(int64_t value) {
+    sy_divisor made = {(unsigned)value, value > 1 ? UINT64_MAX / (uint64_t)value + 1 : 0};
+    return made;
+}
 
 /* c = activation(alpha a b + beta c + bias). Where k goes in parts, each has a batch of c to
  * itself. */
@@ -86,16 +109,23 @@ typedef struct sy_split_job {
     sy_halves a, b; /* one with a batch of 1 serves all */
     int64_t batch, m, n;
     sy_matrix c;
-    int64_t rows_a_sheet, sheet; /* c's rows may come in sheets, this many bytes apart */
+    sy_divisor rows_a_sheet; /* c's rows may come in sheets, */
+    int64_t sheet;           /* this many bytes apart */
     float alpha, beta;
     sy_matrix bias; /* one row, or no data */
     bool relu;
-    /* A byte for each piece. One that is in doubt is not stored. Without this, such sums become
-     * NaN.
-     */
+    /* A byte for each piece, which says that it is in doubt and was not stored. Without these, a
+     * packed product gives just a b, with NaN for what is in doubt, and c is blocked: a sheet is 8
+     * rows, as squares of 8 x 8 that follow each other. */
     uint8_t *doubts;
-    unsigned width, parts;
+
+    unsigned height, width, parts;
+    sy_divisor tiles_a_sheet, tiles_a_band, last_band;
 } sy_split_job;
+
+SY_EVERYWHERE int64_t sy_split_tiles(const sy_split_job *job) {
+    return job->batch * job->parts * job->tiles_a_sheet.value;
+}
 
 SY_EVERYWHERE int64_t sy_split_doubt_at(const sy_split_job *job, int64_t batch, int64_t row,
                                         int64_t column) {
@@ -105,10 +135,14 @@ SY_EVERYWHERE int64_t sy_split_doubt_at(const sy_split_job *job, int64_t batch, 
            row / SY_SPLIT_PIECE_ROWS;
 }
 
-/* For the kernel that adds up a product's parts, and does again what is in doubt. */
-typedef struct sy_split_ending {
+SY_EVERYWHERE int64_t sy_split_slabs_a_part(const sy_split_job *job) {
+    return ((unsigned)job->a.slabs + job->parts - 1) / job->parts;
+}
+
+/* For the kernels that read the operands as they are. */
+typedef struct sy_split_product {
     sy_product product;
     sy_split_job split;
-} sy_split_ending;
+} sy_split_product;
 
 #endif

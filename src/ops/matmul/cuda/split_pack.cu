@@ -27,42 +27,39 @@ INLINE unsigned turns_of(const sy_halves &form) {
 
 INLINE void load(const sy_split_packing &job, const place &own, int64_t turn,
                  float (&values)[SLABS][QUARTER]) {
-    int64_t first = turn * SLABS * SY_SPLIT_DEPTH + threadIdx.x % 4 * QUARTER,
-            step = job.from.column;
-    const char *from =
-        job.from.data + own.batch * job.from.batch + own.line * job.from.row + first * step;
-    int left =
-        own.line < job.lines ? int(max(min(job.depth - first, int64_t(1024)), int64_t(0))) : 0;
-    if (step == sizeof(float) && uintptr_t(from) % 16 == 0 && left % 4 == 0) {
-        EACH (slab, SLABS)
-            EACH (i, QUARTER / 4)
-                ((float4 *)values[slab])[i] =
-                    slab * SY_SPLIT_DEPTH + 4 * i < left
-                        ? ((const float4 *)from)[slab * SY_SPLIT_DEPTH / 4 + i]
-                        : float4{};
-        return;
-    }
+    line_reader reader(job.from, own.batch, own.line, turn * SLABS,
+                       own.line < job.lines ? job.depth : 0);
     EACH (slab, SLABS)
-        EACH (i, QUARTER) {
-            int depth = slab * SY_SPLIT_DEPTH + i;
-            values[slab][i] = depth < left ? *(const float *)(from + depth * step) : 0;
-        }
+        reader.load(values[slab]);
 }
 
-/* Puts a column's surveys together. One that found a tiny value may have had nothing else. */
-INLINE sy_column_note note_of(const sy_split_packing &job, const place &own, scaling &scale) {
-    int64_t line = min(own.line, job.to.lines - 1);
+INLINE sy_extremes survey(const sy_split_packing &job, const place &own, unsigned part) {
+    sy_extremes found = NO_VALUES;
+#pragma unroll 1
+    for (unsigned turn = 0; turn < job.survey_turns; turn++) {
+        float values[SLABS][QUARTER];
+        load(job, own, part * job.survey_turns + turn, values);
+        EACH (i, SLABS)
+            found = unite(found, extremes_of(values[i]));
+    }
+    return extremes_of_line(found);
+}
+
+INLINE sy_extremes unite_surveys(const sy_split_packing &job, const place &own) {
     sy_extremes all = NO_VALUES;
 #pragma unroll 4
     for (unsigned part = threadIdx.x % 4; part < job.surveys; part += 4)
-        all = unite(all, sy_column_surveys(&job.to, own.batch, part)[line]);
-    all = extremes_of_line(all);
-    scale = scaling(all.most);
-    float tiny = 0;
-    for (unsigned part = 0; own.part == 0 && scale.has_tiny(all) && part < job.surveys; part++)
-        if (scale.has_tiny(sy_column_surveys(&job.to, own.batch, part)[line]))
-            tiny += float(job.survey_turns) * SLABS * SY_SPLIT_DEPTH;
-    return {scale.unit(), tiny * SY_SPLIT_SUM_FOR_A_TINY};
+        all = unite(all, sy_column_surveys(&job.to, own.batch, part)[own.line]);
+    return extremes_of_line(all);
+}
+
+/* A part in which a survey found a tiny value may have nothing else. */
+INLINE float most_tiny_values(const sy_split_packing &job, const place &own, sy_extremes all) {
+    scaling scale(all.most);
+    unsigned parts = scale.has_tiny(all) && job.surveys == 0;
+    for (unsigned part = 0; scale.has_tiny(all) && part < job.surveys; part++)
+        parts += scale.has_tiny(sy_column_surveys(&job.to, own.batch, part)[own.line]);
+    return float(parts) * job.survey_turns * SLABS * SY_SPLIT_DEPTH;
 }
 
 } // namespace
@@ -71,10 +68,13 @@ INLINE sy_column_note note_of(const sy_split_packing &job, const place &own, sca
     extern "C" __global__ void __launch_bounds__(SY_SPLIT_PACK_THREADS, 4)                         \
         name(const __grid_constant__ sy_split_packing job)
 
+/* A form's lines are padded to a warp's, so a whole warp leaves or stays. */
 KERNEL(sy_split_rows) {
     place own(job, turns_of(job.to));
-    float values[SLABS][QUARTER];
     await_others();
+    if (own.line >= job.to.lines)
+        return;
+    float values[SLABS][QUARTER];
     load(job, own, own.part, values);
     EACH (i, SLABS)
         if (own.part * SLABS + i < job.to.slabs)
@@ -83,32 +83,30 @@ KERNEL(sy_split_rows) {
 
 KERNEL(sy_split_survey) {
     place own(job, job.surveys);
-    sy_extremes found = NO_VALUES;
     await_others();
-    for (unsigned turn = 0; turn < job.survey_turns; turn++) {
-        float values[SLABS][QUARTER];
-        load(job, own, own.part * job.survey_turns + turn, values);
-        EACH (i, SLABS)
-            found = unite(found, extremes_of(values[i]));
-    }
-    found = extremes_of_line(found);
-    if (own.line < job.to.lines && threadIdx.x % 4 == 0)
-        sy_column_surveys(&job.to, own.batch, own.part)[own.line] = found;
+    if (own.line < job.to.lines)
+        sy_column_surveys(&job.to, own.batch, own.part)[own.line] = survey(job, own, own.part);
 }
 
 KERNEL(sy_split_columns) {
     place own(job, turns_of(job.to));
-    float values[SLABS][QUARTER];
     await_others();
-    load(job, own, own.part, values);
-    scaling scale(0);
-    sy_column_note note = note_of(job, own, scale);
     if (own.line >= job.to.lines)
         return;
-    if (own.part == 0 && threadIdx.x % 4 == 0)
-        sy_column_notes(&job.to, own.batch)[own.line] = note;
+    sy_extremes all = job.surveys ? NO_VALUES : survey(job, own, 0);
+    float values[SLABS][QUARTER];
+    load(job, own, own.part, values);
+    all = job.surveys ? unite_surveys(job, own) : all;
+    scaling scale(all.most);
     EACH (i, SLABS)
-        if (own.part * SLABS + i < job.to.slabs)
-            store_halves(values[i], scale.factor(), job.to, own.batch, own.part * SLABS + i,
-                         own.line);
+        if (own.part * SLABS + i < job.to.slabs) {
+            halves made(values[i], scale.factor());
+            if (job.is_interleaved)
+                store_interleaved(made, job.to, own.batch, own.part * SLABS + i, own.line);
+            else
+                store_halves(made, job.to, own.batch, own.part * SLABS + i, own.line);
+        }
+    if (own.part == 0 && threadIdx.x % 4 == 0)
+        sy_column_notes(&job.to, own.batch)[own.line] = {
+            scale.unit(), SY_SPLIT_SUM_FOR_A_TINY * most_tiny_values(job, own, all)};
 }

@@ -10,8 +10,10 @@ template <typename Bits, Bits INFINITY_BITS> struct tied_digits {
     using UnsignedBits = Bits;
 
     static __host__ __device__ __forceinline__ Bits ProcessFloatMinusZero(Bits key) {
-        constexpr Bits ZERO = ~(~Bits(0) >> 1), LEAST = ZERO - 1 - INFINITY_BITS;
-        return key - LEAST > 2 * INFINITY_BITS + 1 ? ~Bits(0) : key == ZERO - 1 ? ZERO : key;
+        constexpr Bits ZERO = ~(~Bits(0) >> 1), LEAST = ZERO - INFINITY_BITS,
+                       NANS = 2 * INFINITY_BITS + 1;
+        Bits rank = key + (key < ZERO) - LEAST;
+        return (rank < NANS ? rank : NANS) + ~NANS;
     }
 };
 

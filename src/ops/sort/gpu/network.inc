@@ -12,7 +12,7 @@ SY_PORTABLE bool is_after(item a, item b) {
 /* Leaves the lesser of two items in own, or the greater. */
 SY_PORTABLE void keep_one(item *own, item other, bool keeps_lesser, bool with_places) {
     if (!with_places)
-        own->key = keeps_lesser ? min(own->key, other.key) : max(own->key, other.key);
+        own->key = keeps_lesser == (own->key > other.key) ? other.key : own->key;
     else
         *own = chosen(keeps_lesser == is_after(*own, other), other, *own);
 }
@@ -88,7 +88,7 @@ SY_PORTABLE void merge_down(const tile *own, item held[HELD], int bit, bool begi
  * which OpenCL's compilers for CPUs need. */
 SY_PORTABLE void run_network(tile *own) {
     item held[HELD];
-    const bool with_places = take_tile(own, held);
+    const bool with_places = take_tile(own, held, false);
     if (with_places)
         sort_held(own, held, true);
     else

@@ -33,7 +33,7 @@ SY_PORTABLE bool run_odd_phase(const tile *own, item held[HELD], int round, bool
     bool swapped = false;
     SY_REPEAT (pair, HELD / 2 - 1)
         swapped |= SWAP_IF_ABOVE(held[2 * pair + 1], held[2 * pair + 2],
-                                 column_of(own, 2 * pair + 2) != 0);
+                                 !with_places || column_of(own, 2 * pair + 2) != 0);
     swapped |= SWAP_IF_ABOVE(others[0], held[0], column_of(own, SY_THREAD * HELD) != 0);
     return swapped |
            SWAP_IF_ABOVE(held[HELD - 1], others[1], column_of(own, (SY_THREAD + 1) * HELD) != 0);
@@ -70,8 +70,9 @@ SY_PORTABLE void run_odd_even(tile *own) {
     /* The state only grows, and only if this is false, so all threads agree. */
     if (job->has_state && *own->state < job->least_swapped)
         return;
+    /* The loop without places is also spared looking for the ends of rows within a thread. */
     item held[HELD];
-    const bool with_places = take_tile(own, held);
+    const bool with_places = take_tile(own, held, job->levels < SY_NETWORK_LEVELS);
     SY_BARRIER;
     int moved = run_phases(own, held, with_places);
     if (job->has_state && moved && is_stored(own, SY_THREAD * HELD) &&

@@ -61,15 +61,18 @@ SY_PORTABLE void store_dense(const tile *own, bool is_merging) {
     const sy_order *order = &own->job->order;
     SY_GLOBAL word *to = (SY_GLOBAL word *)own->first[SY_KEYS_OUT] + own->begin + SY_THREAD;
     word keys[HELD];
-    if (order->fold)
+    SY_REPEAT (nth, HELD)
+        keys[nth] = own->shared->keys[dense_spot(nth)];
+    if (order->fold || order->flip)
         SY_REPEAT (nth, HELD)
-            keys[nth] = sy_key_of(order, own->shared->keys[dense_spot(nth)]);
+            keys[nth] = sy_key_of(order, keys[nth]);
+    if (own->core_begin == 0 && own->rows * own->core_end == SY_TILE_KEYS)
+        SY_REPEAT (nth, HELD)
+            to[nth * SY_SORT_THREADS] = keys[nth];
     else
         SY_REPEAT (nth, HELD)
-            keys[nth] = own->shared->keys[dense_spot(nth)] ^ (word)order->flip;
-    SY_REPEAT (nth, HELD)
-        if (is_stored_densely(own, nth))
-            to[nth * SY_SORT_THREADS] = keys[nth];
+            if (is_stored_densely(own, nth))
+                to[nth * SY_SORT_THREADS] = keys[nth];
     if (!own->job->rows.has_indices)
         return;
     SY_GLOBAL int64_t *indices = (SY_GLOBAL int64_t *)own->first[SY_INDICES_OUT] + own->begin;

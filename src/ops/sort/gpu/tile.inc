@@ -151,16 +151,23 @@ SY_PORTABLE bool load_tile(const tile *own, bool is_merging) {
         return !lost;
     }
     SY_GLOBAL const word *from = (SY_GLOBAL const word *)own->first[SY_KEYS_IN];
-    SY_REPEAT (nth, HELD)
-        keys[nth] = nth * SY_SORT_THREADS < own->rows * own->count - SY_THREAD
-                        ? from[source_of(own, nth * SY_SORT_THREADS + SY_THREAD, is_merging)]
-                        : padding;
-    if (order->fold)
+    int left = own->rows * own->count - SY_THREAD;
+    if (own->rows * own->count == SY_TILE_KEYS)
         SY_REPEAT (nth, HELD)
-            own->shared->keys[dense_spot(nth)] = word_of(order, keys[nth], &lost);
+            keys[nth] = from[source_of(own, nth * SY_SORT_THREADS + SY_THREAD, is_merging)];
     else
         SY_REPEAT (nth, HELD)
-            own->shared->keys[dense_spot(nth)] = keys[nth] ^ (word)order->flip;
+            keys[nth] = nth * SY_SORT_THREADS < left
+                            ? from[source_of(own, nth * SY_SORT_THREADS + SY_THREAD, is_merging)]
+                            : padding;
+    if (order->fold)
+        SY_REPEAT (nth, HELD)
+            keys[nth] = word_of(order, keys[nth], &lost);
+    else if (order->flip)
+        SY_REPEAT (nth, HELD)
+            keys[nth] ^= (word)order->flip;
+    SY_REPEAT (nth, HELD)
+        own->shared->keys[dense_spot(nth)] = keys[nth];
     return !lost;
 }
 
@@ -196,10 +203,10 @@ SY_PORTABLE void take_keys(const tile *own, item held[HELD], layout kind) {
 
 /* Loads the tile, and gives each thread its words. Returns whether places must go along: if indices
  * are wanted, or some key's bits would be lost without. */
-SY_PORTABLE bool take_tile(const tile *own, item held[HELD]) {
+SY_PORTABLE bool take_tile(const tile *own, item held[HELD], bool wants_places) {
     SY_LOCAL int *needs_places = &own->shared->notes[3];
     if (SY_THREAD == 0) {
-        *needs_places = own->job->rows.has_indices;
+        *needs_places = wants_places || own->job->rows.has_indices;
         own->shared->keys[SPARE_SPOT] = (word)own->job->order.nan;
     }
     SY_BARRIER;
