@@ -187,6 +187,23 @@ TEST(deep_layers_of_any_window) {
     }
 }
 
+/* On Hopper these split each patch of the input once. */
+TEST(direct_3x3_with_channels_in_32s) {
+    static const float strays[] = {0, NAN, INFINITY, 1e9F, 1e-30F, -3e30F};
+    for (int trial = 0; trial < (IS_SLOW ? 3 : on_gpu ? 60 : 12); trial++) {
+        sy_conv_options options = {{(int)random_in(0, 2), (int)random_in(0, 2)},
+                                   .groups = 1 + one_in(4),
+                                   .relu = one_in(2)};
+        layer own = layer_of(
+            SY_SHAPE(random_in(1, 2), options.groups * 32 * random_in(1, 3), random_in(24, 28),
+                     random_in(14, 24)),
+            SY_SHAPE(options.groups * (64 * random_in(1, 2) - random_in(0, 9)), 3, 3), options);
+        own.has_bias = one_in(2);
+        own.x.values[random_in(0, own.x.count - 1)] = strays[trial % 6];
+        check(&own, "direct");
+    }
+}
+
 static layer random_3x3(void) {
     sy_conv_options options = {{(int)random_in(0, 3), (int)random_in(0, 3)},
                                .groups = one_in(4) ? 3 : 1,
@@ -256,8 +273,8 @@ TEST(depthwise_3x3_of_any_size) {
 
 TEST(the_error_stays_below_3e_6_up_to_512_channels) {
     for (int trial = 0; trial < 12; trial++) {
-        layer own = layer_of(SY_SHAPE(1, trial % 2 ? 512 : 64, 12, 12), SY_SHAPE(32, 3, 3),
-                             (sy_conv_options){{1, 1}});
+        layer own = layer_of(SY_SHAPE(1, trial % 2 ? 512 : 64, 12, 12),
+                             SY_SHAPE(on_gpu ? 64 : 32, 3, 3), (sy_conv_options){{1, 1}});
         for (int64_t i = 0; trial / 2 % 3 > 0 && i < own.x.count; i++)
             own.x.values[i] = fabsf(own.x.values[i]);
         for (int64_t i = 0; trial / 2 % 3 > 1 && i < own.w.count; i++)
@@ -284,7 +301,7 @@ TEST(outliers_and_nans_stay_in_their_own_windows) {
 TEST(channels_may_differ_widely_in_scale) {
     for (int trial = 0; trial < 4; trial++) {
         layer own =
-            layer_of(SY_SHAPE(1, 64, 12, 12), SY_SHAPE(32, 3, 3), (sy_conv_options){{1, 1}});
+            layer_of(SY_SHAPE(1, 64, 12, 12), SY_SHAPE(64, 3, 3), (sy_conv_options){{1, 1}});
         int step = trial < 2 ? 4 : 15;
         for (int i = 0; i < own.x.count; i++)
             own.x.values[i] = ldexpf(own.x.values[i], i / 144 % 5 * step);
@@ -397,7 +414,7 @@ TEST(empty_batches_channels_and_images) {
 }
 
 RUN_CASES(CASE(any_window_stride_dilation_and_groups), CASE(deep_layers_of_any_window),
-          CASE(channels_may_differ_widely_in_scale),
+          CASE(direct_3x3_with_channels_in_32s), CASE(channels_may_differ_widely_in_scale),
           CASE(winograd_of_any_size_within_any_workspace), CASE(awkward_and_large_layers),
           CASE(few_tiles_of_many_channels), CASE(depthwise_3x3_of_any_size),
           CASE(the_error_stays_below_3e_6_up_to_512_channels),

@@ -53,7 +53,7 @@ typedef struct sy_conv_needs {
 } sy_conv_needs;
 
 typedef struct sy_conv_implementation {
-    bool (*prefers_winograd)(const sy_layer *layer);
+    bool (*prefers_winograd)(const sy_conv_arguments *given, const sy_device *device);
     /* Completes the scheme, within the budget if it can, and loads the kernels. */
     sy_status (*arrange)(sy_device *device, int64_t budget, sy_conv_job *job, sy_conv_needs *needs);
     sy_status (*run)(sy_device *device, void *stream, sy_conv_phase phase, const sy_conv_job *job);

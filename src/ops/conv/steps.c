@@ -126,7 +126,8 @@ bool sy_conv_takes_winograd(const sy_conv_arguments *arguments, const sy_device 
     const sy_layer *layer = &arguments->layer;
     if (arguments->algorithm != SY_CONV_AUTO)
         return arguments->algorithm == SY_CONV_WINOGRAD && layer->channels > 0;
-    return sy_layer_suits_winograd(layer) && implementation_for(device)->prefers_winograd(layer);
+    return sy_layer_suits_winograd(layer) &&
+           implementation_for(device)->prefers_winograd(arguments, device);
 }
 
 static int64_t scratch_of(const sy_conv_needs *needs) {

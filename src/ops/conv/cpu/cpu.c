@@ -30,7 +30,9 @@ static int64_t transformed_bytes(const sy_layer *layer) {
 }
 
 /* A tile does the multiplications of four outputs, and so must have more. */
-static bool prefers_winograd(const sy_layer *layer) {
+static bool prefers_winograd(const sy_conv_arguments *given, const sy_device *device) {
+    (void)device;
+    const sy_layer *layer = &given->layer;
     return layer->channels >= 12 && layer->filters >= 12 &&
            sy_layer_pixels(layer) > 5 * sy_layer_tiles(layer);
 }

@@ -18,4 +18,12 @@ typedef struct sy_conv_split_arguments {
     sy_split_job split;
 } sy_conv_split_arguments;
 
+/* A block of the kernel for patches. */
+enum {
+    SY_PATCH_THREADS = 128,
+    SY_PATCH_FILTERS = 64,
+    SY_PATCH_ROWS = 14,
+    SY_PATCH_COLUMNS = 8
+};
+
 #endif

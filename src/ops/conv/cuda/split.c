@@ -5,7 +5,10 @@
 #include "ops/conv/cuda/arguments.h"
 #include "ops/matmul/cuda/halves.h"
 
-extern const unsigned char sy_image_tensor[];
+#include <math.h>
+#include <stdlib.h> // EXPERIMENT
+
+extern const unsigned char sy_image_tensor[], sy_image_patches[];
 
 #define CONVOLUTION(tier, width, stages)                                                           \
     {sy_image_tensor, "sy_convolve_" #tier "_" #width, SY_FUSED_THREADS,                           \
@@ -13,12 +16,16 @@ extern const unsigned char sy_image_tensor[];
 
 static const sy_split_kernels convolutions = SY_SPLIT_KERNELS(CONVOLUTION);
 static const sy_cuda_kernel transform = {sy_image_tensor, "sy_transform_and_split", SY_CONV_THREADS,
-                                         0, true};
+                                         0, true},
+                            patches = {sy_image_patches, "sy_convolve_patches", SY_PATCH_THREADS, 0,
+                                       true};
 
 enum {
     FEWEST_FILTERS = 24, /* in a group, for splitting the windows to pay */
     FEWEST_DEPTHS = 24,
-    FEWEST_TILES_A_BLOCK = 64
+    FEWEST_TILES_A_BLOCK = 64,
+    MOST_PATCH_WASTE = 2,
+    PATCHES_WIN_UP_TO = 70
 };
 
 static int64_t batch_of(const sy_conv_job *job) {
@@ -57,12 +64,47 @@ static int64_t tile_bytes(const sy_conv_job *job) {
                 4 * sy_divide_up(layer->channels, SY_SPLIT_DEPTH));
 }
 
+static int64_t patch_count(const sy_layer *layer) {
+    return (int64_t)layer->images * layer->groups * sy_divide_up(layer->filters, SY_PATCH_FILTERS) *
+           sy_divide_up(layer->out[0], SY_PATCH_ROWS) *
+           sy_divide_up(layer->out[1], SY_PATCH_COLUMNS);
+}
+
+/* The multiplications that patches would make for each that is needed; infinite if they do not
+ * apply. */
+static double patch_waste(const sy_device *device, const sy_layer *layer) {
+    if (!sy_split_is_on_hopper(device) || !sy_layer_suits_winograd(layer) || layer->channels == 0 ||
+        layer->channels % SY_SPLIT_DEPTH != 0 || patch_count(layer) > INT32_MAX)
+        return INFINITY;
+    return (double)patch_count(layer) * SY_PATCH_FILTERS * SY_PATCH_ROWS * SY_PATCH_COLUMNS /
+           ((double)sy_layer_pixels(layer) * layer->groups * layer->filters);
+}
+
+static bool takes_patches(const sy_device *device, const sy_layer *layer) {
+    return patch_waste(device, layer) <= MOST_PATCH_WASTE;
+}
+
+/* Winograd's time goes with the sum of the channels and the filters, which it moves through memory,
+ * and the patches' with their product. Those go through their channels one slab after another. */
+static bool beat_winograd(const sy_device *device, const sy_layer *layer) {
+    if (getenv("PATCH"))
+        return atoi(getenv("PATCH")) && takes_patches(device, layer); // EXPERIMENT
+    double channels = layer->channels, filters = layer->filters;
+    return takes_patches(device, layer) &&
+           patch_waste(device, layer) * channels * filters / (channels + filters) <=
+               PATCHES_WIN_UP_TO &&
+           (patch_count(layer) >= 2 * (int64_t)device->units ||
+            layer->channels <= 2 * SY_SPLIT_DEPTH);
+}
+
 /* The fused kernel stores an image's pixels at even steps, and counts all pixels by an int. */
 static bool gain(const sy_device *device, int64_t budget, const sy_conv_job *job) {
     const sy_layer *layer = &job->layer;
     const int64_t *strides = job->tensors[SY_OUTPUT].strides;
     if (job->scheme.is_winograd)
         return sy_split_suits(device) && FEWEST_TILES_A_BLOCK * tile_bytes(job) <= budget;
+    if (takes_patches(device, layer))
+        return true;
     bool is_in_line = layer->out[0] == 1 || strides[2] == layer->out[1] * strides[3];
     return sy_split_suits(device) && is_in_line && layer->filters >= FEWEST_FILTERS &&
            depth_of(job) >= FEWEST_DEPTHS && sy_layer_pixels(layer) <= INT32_MAX;
@@ -76,7 +118,8 @@ static sy_status arrange(sy_device *device, int64_t budget, sy_conv_job *job,
     if (!job->scheme.is_winograd) {
         needs->form_follows_input = true;
         SY_TRY(sy_conv_cuda.load(device, SY_KERNEL_PACK));
-        return sy_split_kernels_load(device, &convolutions);
+        return takes_patches(device, &job->layer) ? sy_cuda_kernel_load(device, &patches)
+                                                  : sy_split_kernels_load(device, &convolutions);
     }
     sy_conv_choose_block(budget, tile_bytes(job), job);
     job->scheme.split = filters.slabs;
@@ -104,9 +147,12 @@ static sy_matrix matrix_of(const sy_conv_job *job, int array, int filter_axis, i
 static sy_status convolve(sy_device *device, void *stream, const sy_conv_job *job) {
     const sy_layer *layer = &job->layer;
     sy_split_job product = product_of(device, job, sy_layer_pixels(layer));
+    if (takes_patches(device, layer))
+        return launch(device, stream, &patches, patch_count(layer), job, &product);
     product.c = matrix_of(job, SY_OUTPUT, 1, 3);
-    product.rows_a_sheet = sy_divisor_of((int64_t)layer->out[0] * layer->out[1]);
+    int64_t pixels = (int64_t)layer->out[0] * layer->out[1];
     product.sheet = job->tensors[SY_OUTPUT].strides[0] * (int64_t)sizeof(float);
+    product.rows_a_sheet = sy_divisor_of(product.sheet == pixels * product.c.row ? 0 : pixels);
     product.bias = layer->has_bias ? matrix_of(job, SY_BIAS, 0, 0) : (sy_matrix){0};
     product.relu = layer->relu;
     return launch(device, stream, sy_split_kernel(device, &convolutions, &product),
@@ -140,4 +186,4 @@ static sy_status run(sy_device *device, void *stream, sy_conv_phase phase, const
     return launch(device, stream, &transform, groups, job, &product);
 }
 
-const sy_conv_tensor_cores sy_conv_split = {gain, arrange, run};
+const sy_conv_tensor_cores sy_conv_split = {beat_winograd, gain, arrange, run};

@@ -8,26 +8,42 @@
         name(const __grid_constant__ sy_conv_split_arguments given)
 
 /* A block transforms 8 tiles in a slab of channels. They change hands in shared memory, so that
- * four threads have the channels of one point. */
-KERNEL(sy_transform_and_split, SY_CONV_THREADS, 3) {
-    constexpr int TILES = SY_CONV_THREADS / SY_SPLIT_DEPTH, PITCH = SY_SPLIT_DEPTH + 4;
-    __shared__ __align__(16) float lines[SY_POINTS * TILES][PITCH], shared[SY_PEAK_FLOATS];
+ * four threads have the channels of one point, and a warp the point's tiles. The peaks go the same
+ * way, as four more points. */
+KERNEL(sy_transform_and_split, SY_CONV_THREADS, 4) {
+    constexpr int TILES = SY_CONV_THREADS / SY_SPLIT_DEPTH, WARPS = SY_CONV_THREADS / 32;
+    __shared__ __align__(16) float lines[SY_POINTS + 4][TILES][SY_SPLIT_DEPTH + 4];
     const sy_conv_launch *job = &given.conv.job;
     sy_tile_place own = sy_place_tile(job, 0, true);
     sy_conv_arrays at = begin(given.conv);
-    float peaks[4] = {}, points[6][6] = {};
+    float peaks[4] = {}, points[6][6];
     int channel = own.part * SY_SPLIT_DEPTH + own.lane;
-    if (own.rows > 0 && channel < job->layer.channels)
+    if (own.rows > 0 && channel < job->layer.channels) {
         sy_transform_patch(job, &at, &own, channel, peaks, points);
-    EACH (i, SY_POINTS)
-        lines[i * TILES + own.slot][own.lane] = points[i / 6][i % 6];
-    sy_store_peaks(job, &at, &own, shared, peaks); /* which has barriers */
-    for (int line = threadIdx.x / 4; line < SY_POINTS * TILES; line += SY_CONV_THREADS / 4) {
+        EACH (i, SY_POINTS + 4)
+            lines[i][own.slot][own.lane] = i < SY_POINTS ? points[i / 6][i % 6] : peaks[i % 4];
+    } else {
+        EACH (i, SY_POINTS + 4)
+            lines[i][own.slot][own.lane] = 0;
+    }
+    __syncthreads();
+
+    const sy_halves &form = given.split.a;
+    int slot = threadIdx.x % 32 / 4, warp = threadIdx.x / 32;
+    own.tile += slot - own.slot;
+    line_writer to(form, warp * job->layer.groups + own.group, own.part, own.tile);
+    EACH (round, (SY_POINTS + 4) / WARPS) {
+        int point = round * WARPS + warp;
         float values[QUARTER];
-        EACH (i, QUARTER / 4)
-            ((float4 *)values)[i] = ((float4 *)lines[line])[threadIdx.x % 4 * QUARTER / 4 + i];
-        store_row(values, given.split.a, line / TILES * job->layer.groups + own.group, own.part,
-                  own.tile - own.slot + line % TILES);
+        load_aligned(&lines[point][slot][threadIdx.x % 4 * QUARTER], values);
+        if (point < SY_POINTS) {
+            to.store_row(values);
+            to.advance(WARPS * job->layer.groups * form.slabs * form.lines);
+            continue;
+        }
+        float peak = __uint_as_float(most_of_line(extremes_of(values).most));
+        if (own.tile < job->tiles)
+            sy_peaks_of(job, &at, &own, own.part)[point - SY_POINTS] = peak;
     }
 }
 
@@ -89,7 +105,7 @@ template <typename Tier, int WIDTH> INLINE void convolve(const sy_conv_split_arg
     if (__syncthreads_or(made.is_in_doubt()))
         redo(job, at, own, WIDTH);
     else
-        made.store(given.split);
+        made.store(given.split, (float *)fused_memory());
 }
 
 #define CONVOLUTION(tier, width, stages)                                                           \

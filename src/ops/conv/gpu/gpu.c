@@ -36,8 +36,10 @@ double sy_conv_compiling_seconds(const sy_device *device) {
     return launcher && launcher->compiling_seconds ? launcher->compiling_seconds(device) : 0;
 }
 
-static bool prefers_winograd(const sy_layer *layer) {
-    return layer->channels >= 24 && layer->filters >= 24;
+static bool prefers_winograd(const sy_conv_arguments *given, const sy_device *device) {
+    const sy_conv_tensor_cores *cores = launchers[device->backend->id]->tensor_cores;
+    return given->layer.channels >= 24 && given->layer.filters >= 24 &&
+           (given->is_plain || !cores || !cores->beat_winograd(device, &given->layer));
 }
 
 static int64_t implicit_groups(const sy_layer *layer, int tiling) {

@@ -20,6 +20,7 @@ typedef enum sy_conv_kernel {
 
 /* A backend's own way for layers that its tensor cores gain on. */
 typedef struct sy_conv_tensor_cores {
+    bool (*beat_winograd)(const sy_device *device, const sy_layer *layer);
     bool (*gain)(const sy_device *device, int64_t budget, const sy_conv_job *job);
     sy_status (*arrange)(sy_device *device, int64_t budget, sy_conv_job *job, sy_conv_needs *needs);
     sy_status (*run)(sy_device *device, void *stream, sy_conv_phase phase, const sy_conv_job *job);

@@ -166,13 +166,6 @@ SY_PORTABLE void sy_transform_patch(const sy_conv_launch *job, const sy_conv_arr
     }
 }
 
-SY_PORTABLE void sy_store_peaks(const sy_conv_launch *job, const sy_conv_arrays *at,
-                                const sy_tile_place *own, SY_LOCAL float *shared, float peaks[4]) {
-    sy_share_peaks(own, shared, peaks);
-    if (own->rows > 0 && own->lane == 0)
-        sy_store_four(sy_peaks_of(job, at, own, own->part), 1, 4, peaks);
-}
-
 SY_PORTABLE void sy_conv_transform_input(const sy_conv_launch *job, const sy_conv_arrays *at,
                                          SY_LOCAL float *shared) {
     const sy_spectrum *to = &job->spectra[0];
@@ -190,7 +183,9 @@ SY_PORTABLE void sy_conv_transform_input(const sy_conv_launch *job, const sy_con
             next += point;
         }
     }
-    sy_store_peaks(job, at, &own, shared, peaks);
+    sy_share_peaks(&own, shared, peaks);
+    if (own.rows > 0 && own.lane == 0)
+        sy_store_four(sy_peaks_of(job, at, &own, own.part), 1, 4, peaks);
 }
 
 /* By the plain sum. It is rare, so it keeps to few registers. */
@@ -214,6 +209,21 @@ SY_PORTABLE void sy_recompute(const sy_conv_launch *job, const sy_conv_arrays *a
                 int offset = i * (int)STRIDE(SY_INPUT, 2) + j * (int)STRIDE(SY_INPUT, 3);
                 y[i][j] = fma(weight, is_inside ? corner[offset] : 0, y[i][j]);
             }
+    }
+}
+
+SY_PORTABLE void sy_store_tile(const sy_conv_launch *job, const sy_conv_arrays *at,
+                               const sy_tile_place *own, int filter, float y[4][4]) {
+    float bias = sy_bias_of(job, at, filter);
+    SY_GLOBAL float *row = at->output + own->image * STRIDE(SY_OUTPUT, 0) +
+                           filter * STRIDE(SY_OUTPUT, 1) + own->top * STRIDE(SY_OUTPUT, 2) +
+                           own->left * STRIDE(SY_OUTPUT, 3);
+    EACH (i, 4) {
+        EACH (j, 4)
+            y[i][j] = sy_activate(job, y[i][j] + bias);
+        if (i < own->rows)
+            sy_store_four(row, STRIDE(SY_OUTPUT, 3), own->columns, y[i]);
+        row += STRIDE(SY_OUTPUT, 2);
     }
 }
 
@@ -253,23 +263,14 @@ SY_PORTABLE void sy_conv_transform_output(const sy_conv_launch *job, const sy_co
     const SY_GLOBAL float *products = at->products + own.group * from->matrix +
                                       own.tile / 8 * from->eight_tiles + own.tile % 8 * from->tile +
                                       own.lane % 8 * from->channel;
-    SY_GLOBAL float *corner = at->output + own.image * STRIDE(SY_OUTPUT, 0) +
-                              own.top * STRIDE(SY_OUTPUT, 2) + own.left * STRIDE(SY_OUTPUT, 3);
     for (int k = own.part * own.lanes + own.lane; own.rows > 0 && k < job->layer.filters;
          k += job->parts[1] * own.lanes) {
         int filter = own.group * job->layer.filters + k;
-        float y[4][4], bias = sy_bias_of(job, at, filter);
+        float y[4][4];
         float sum =
             sy_invert(products + k / 8 * from->eight_channels, from->matrix * job->layer.groups, y);
         if (is_swamped || !isfinite(sum))
             sy_recompute(job, at, &own, filter, y);
-        SY_GLOBAL float *row = corner + filter * STRIDE(SY_OUTPUT, 1);
-        EACH (i, 4) {
-            EACH (j, 4)
-                y[i][j] = sy_activate(job, y[i][j] + bias);
-            if (i < own.rows)
-                sy_store_four(row, STRIDE(SY_OUTPUT, 3), own.columns, y[i]);
-            row += STRIDE(SY_OUTPUT, 2);
-        }
+        sy_store_tile(job, at, &own, filter, y);
     }
 }

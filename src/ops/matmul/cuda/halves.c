@@ -34,6 +34,10 @@ static sy_gpu_tier tier_of(const sy_device *device) {
     return atomic_load(&device->started) ? sy_cuda_of(device)->tier : SY_GPU_HOPPER;
 }
 
+bool sy_split_is_on_hopper(const sy_device *device) {
+    return tier_of(device) == SY_GPU_HOPPER;
+}
+
 /* Those for data centres are also the ones that are fast in f64. */
 bool sy_split_suits(const sy_device *device) {
     return device->speeds.f64_rate > device->speeds.f32_rate / 4;
@@ -123,8 +127,8 @@ void sy_split_tile(sy_split_job *job, bool is_fused, unsigned width, unsigned pa
 static double seconds_of(const sy_device *device, const sy_split_job *job, bool is_fused) {
     static const struct {
         double alone, among_others;
-    } slabs[2][2] = {{{0.4e-6, 0.4e-6}, {0.58e-6, 0.58e-6}},
-                     {{0.55e-6, 0.26e-6}, {0.7e-6, 0.4e-6}}};
+    } slabs[2][2] = {{{0.45e-6, 0.38e-6}, {0.68e-6, 0.63e-6}},
+                     {{0.7e-6, 0.36e-6}, {0.75e-6, 0.52e-6}}};
     static const double SLABS_FOR_THE_ENDS = 2, ADDING_SECONDS = 3e-6;
     bool is_wide = job->width > 64;
     double waves = (double)sy_divide_up(sy_split_tiles(job), device->units ? device->units : 132);

@@ -69,6 +69,14 @@ struct halves {
     }
 };
 
+INLINE void load_aligned(const void *from, float (&values)[QUARTER]) {
+    EACH (i, QUARTER / 4) {
+        float4 four = ((const float4 *)from)[i];
+        values[4 * i] = four.x, values[4 * i + 1] = four.y, values[4 * i + 2] = four.z,
+                   values[4 * i + 3] = four.w;
+    }
+}
+
 /* Reads a thread's quarter of each slab of a line, one after another, with zeros past its end. */
 struct line_reader {
     const char *next;
@@ -88,15 +96,18 @@ struct line_reader {
 
     INLINE void load(float (&values)[QUARTER]) {
         if (left >= QUARTER && step == sizeof(float) && uintptr_t(next) % 16 == 0)
-            EACH (i, QUARTER / 4) {
-                float4 four = ((const float4 *)next)[i];
-                values[4 * i] = four.x, values[4 * i + 1] = four.y, values[4 * i + 2] = four.z,
-                           values[4 * i + 3] = four.w;
-            }
+            load_aligned(next, values);
         else
             gather(values, int(max(min(left, int64_t(QUARTER)), int64_t(0))));
         next += SY_SPLIT_DEPTH * step;
         left -= SY_SPLIT_DEPTH;
+    }
+
+    /* Asks the L2 cache for a later slab. Where lines lie side by side, each asks for one depth. */
+    INLINE void prefetch(int slabs_ahead) const {
+        int ahead = slabs_ahead * SY_SPLIT_DEPTH + threadIdx.x % 32 / 4;
+        if (ahead < left)
+            asm volatile("prefetch.global.L2 [%0];" ::"l"(next + ahead * step));
     }
 
     INLINE void gather(float (&values)[QUARTER], int count) const {
@@ -108,37 +119,50 @@ struct line_reader {
     }
 };
 
-/* Stores a slab of each of a warp's 8 lines, which must all be in the form. Neighbouring lines
- * trade halves, so that each instruction writes whole lines of the cache. */
-INLINE void store_halves(const halves &own, const sy_halves &form, int64_t batch, int64_t slab,
-                         int64_t line) {
-    bool is_odd = threadIdx.x & 4;
-    alignas(16) uint32_t pieces[2][QUARTER / 2];
-    EACH (i, QUARTER / 2) {
-        uint32_t got = __shfl_xor_sync(~0U, is_odd ? own.high[i] : own.low[i], 4);
-        pieces[0][i] = is_odd ? got : own.high[i];
-        pieces[1][i] = is_odd ? own.low[i] : got;
+/* Writes a slab of each of a warp's 8 lines, which must all be in the form. */
+struct line_writer {
+    char *even; /* the line itself, or the one before it */
+    float *note;
+
+    INLINE line_writer(const sy_halves &form, int64_t batch, int64_t slab, int64_t line)
+        : even(sy_halves_line(&form, batch, slab, line & ~int64_t(1))),
+          note(sy_row_notes(&form, batch, slab) + line) {
     }
-    char *even = sy_halves_line(&form, batch, slab, line & ~int64_t(1));
-    EACH (i, 2)
-        *(uint4 *)(even + i * SY_SPLIT_LINE_BYTES +
-                   sy_swizzled((int(line) & 6) + i, threadIdx.x % 8 * 16)) = *(uint4 *)pieces[i];
-}
 
-INLINE void store_interleaved(const halves &own, const sy_halves &form, int64_t batch, int64_t slab,
-                              int64_t line) {
-    char *to = sy_halves_line(&form, batch, slab, line) + threadIdx.x % 4 * sizeof(uint32_t);
-    EACH (i, QUARTER)
-        *(uint32_t *)(to + sy_swizzled(int(line), 16 * i)) =
-            i < QUARTER / 2 ? own.high[i % 4] : own.low[i % 4];
-}
+    INLINE void advance(int64_t lines) {
+        even += lines * SY_SPLIT_LINE_BYTES;
+        note += lines;
+    }
 
-INLINE void store_row(const float (&values)[QUARTER], const sy_halves &form, int64_t batch,
-                      int64_t slab, int64_t line) {
-    sy_extremes found = extremes_of(values);
-    scaling scale(most_of_line(found.most));
-    bool has_tiny = __ballot_sync(~0U, scale.has_tiny(found)) >> threadIdx.x % 32 & 15;
-    store_halves(halves(values, scale.factor()), form, batch, slab, line);
-    if (threadIdx.x % 4 == 0)
-        sy_row_notes(&form, batch, slab)[line] = has_tiny ? -scale.unit() : scale.unit();
-}
+    /* Neighbouring lines trade halves, so that each instruction writes whole lines of the cache. */
+    INLINE void store(const halves &own) const {
+        bool is_odd = threadIdx.x & 4;
+        alignas(16) uint32_t pieces[2][QUARTER / 2];
+        EACH (i, QUARTER / 2) {
+            uint32_t got = __shfl_xor_sync(~0U, is_odd ? own.high[i] : own.low[i], 4);
+            pieces[0][i] = is_odd ? got : own.high[i];
+            pieces[1][i] = is_odd ? own.low[i] : got;
+        }
+        EACH (i, 2)
+            *(uint4 *)(even + sy_swizzle((threadIdx.x / 4 & 6) + i, threadIdx.x % 8 * 16) %
+                                  (2 * SY_SPLIT_LINE_BYTES)) = *(uint4 *)pieces[i];
+    }
+
+    INLINE void store_interleaved(const halves &own) const {
+        char *to =
+            even + threadIdx.x / 4 % 2 * SY_SPLIT_LINE_BYTES + threadIdx.x % 4 * sizeof(uint32_t);
+        EACH (i, QUARTER)
+            *(uint32_t *)(to + sy_swizzled(threadIdx.x / 4, 16 * i)) =
+                i < QUARTER / 2 ? own.high[i % 4] : own.low[i % 4];
+    }
+
+    /* As a row, with a scale of its own. */
+    INLINE void store_row(const float (&values)[QUARTER]) const {
+        sy_extremes found = extremes_of(values);
+        scaling scale(most_of_line(found.most));
+        bool has_tiny = __ballot_sync(~0U, scale.has_tiny(found)) >> threadIdx.x % 32 & 15;
+        store(halves(values, scale.factor()));
+        if (threadIdx.x % 4 == 0)
+            *note = has_tiny ? -scale.unit() : scale.unit();
+    }
+};

@@ -8,6 +8,8 @@
 /* Whether its tensor cores do three products in well under the time of one in f32. */
 bool sy_split_suits(const sy_device *device);
 
+bool sy_split_is_on_hopper(const sy_device *device);
+
 /* A plan must call this before its steps call those that take a stream. */
 sy_status sy_split_load(sy_device *device);
 

@@ -79,9 +79,10 @@ INLINE uint64_t describe(uint32_t address, uint32_t offset = 0) {
 #define NAMES_32 \
     "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, " \
     "%18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
-#define NAMES_64 NAMES_32 \
+#define NAMES_56 NAMES_32 \
     ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, " \
-    "%48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
+    "%48, %49, %50, %51, %52, %53, %54, %55"
+#define NAMES_64 NAMES_56 ", %56, %57, %58, %59, %60, %61, %62, %63"
 #define NAMES_128 NAMES_64 \
     ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, " \
     "%80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95, " \
@@ -91,6 +92,7 @@ INLINE uint64_t describe(uint32_t address, uint32_t offset = 0) {
 #define SUMS_4(as, at) as(sums[at]), as(sums[at + 1]), as(sums[at + 2]), as(sums[at + 3])
 #define SUMS_16(as, at) SUMS_4(as, at), SUMS_4(as, at + 4), SUMS_4(as, at + 8), SUMS_4(as, at + 12)
 #define SUMS_32(as, at) SUMS_16(as, at), SUMS_16(as, at + 16)
+#define SUMS_56(as, at) SUMS_32(as, at), SUMS_16(as, at + 32), SUMS_4(as, at + 48), SUMS_4(as, at + 52)
 #define SUMS_64(as, at) SUMS_32(as, at), SUMS_32(as, at + 32)
 #define SUMS_128(as) SUMS_64(as, 0), SUMS_64(as, 64)
 /* clang-format on */

@@ -6,8 +6,10 @@ struct matrix_rows {
     line_reader lines[2];
 
     INLINE void load(float (&values)[2][QUARTER]) {
-        EACH (half, 2)
+        EACH (half, 2) {
             lines[half].load(values[half]);
+            lines[half].prefetch(2);
+        }
     }
 };
 
@@ -21,7 +23,8 @@ template <typename Tier, int WIDTH> INLINE void multiply_matrix(const sy_split_p
     piece<WIDTH> made;
     await_others();
     multiply_fused<Tier>(job.split, own, matrix_rows{{reader(0), reader(1)}}, made);
-    made.store_or_doubt(job.split);
+    __syncthreads();
+    made.store_or_doubt(job.split, (float *)fused_memory());
 }
 
 #define KERNELS(tier, width, stages)                                                               \

@@ -24,11 +24,12 @@ enum {
     SY_SPLIT_PACK_SLABS = 4,
     SY_SPLIT_MOST_SURVEYS = 64,
 
-    SY_SPLIT_OWN_SURVEY_TURNS = 4, /* up to which a block surveys its columns itself */
+    SY_SPLIT_OWN_SURVEY_TURNS = 2, /* up to which a block surveys its columns itself */
     SY_SPLIT_ADDING_THREADS = 128,
 
     SY_SPLIT_BAND = 8,        /* tiles, down which blocks go before they go across */
     SY_SPLIT_PIECE_ROWS = 16, /* of a warp's piece of a tile */
+    SY_SPLIT_TRAY_PITCH = 40, /* floats, for 32 columns on their way to c */
     SY_PACKED_THREADS = 384,
     SY_PACKED_ROWS = 128,
     SY_FUSED_THREADS = 128,
@@ -42,7 +43,8 @@ enum {
 
 #define SY_PACKED_STAGE_BYTES(width)                                                               \
     (SY_PACKED_ROWS * SY_SPLIT_LINE_BYTES + (width) * (SY_SPLIT_LINE_BYTES + 16))
-#define SY_PACKED_SHARED_BYTES(width, stages) ((stages)*SY_PACKED_STAGE_BYTES(width) + 1024)
+#define SY_PACKED_SHARED_BYTES(width, stages)                                                      \
+    ((stages)*SY_PACKED_STAGE_BYTES(width) + SY_PACKED_ROWS * SY_SPLIT_TRAY_PITCH * 4 + 1024)
 #define SY_FUSED_SHARED_BYTES(width) ((width) * (SY_FUSED_STAGES * SY_SPLIT_LINE_BYTES + 8) + 1024)
 #define SY_FUSED_BLOCKS(width) ((width) > 64 ? 2 : 3) /* to a multiprocessor */
 

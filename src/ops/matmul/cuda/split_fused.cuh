@@ -10,7 +10,7 @@
 #include "ops/matmul/cuda/split_tiers.cuh"
 #include "ops/matmul/cuda/split_tile.cuh"
 
-/* A block's shared memory, which is free again once the sums have been settled. */
+/* A block's shared memory, which is free again after the sums and a barrier. */
 INLINE char *fused_memory() {
     extern __shared__ char shared[];
     return shared + (-shared_address(shared) & 1023);
@@ -54,14 +54,12 @@ INLINE void multiply_fused(const sy_split_job &job, const tile &own, Rows rows,
             made.note_slab(half, units[half] = scale.unit(), scale.has_tiny(found));
             split[half] = halves(values[half], scale.factor());
         }
+        if (slab + 1 < own.slabs)
+            rows.load(values);
         asm volatile("cp.async.wait_group %0;" ::"n"(STAGES - 2) : "memory");
         Tier::publish_copies();
         __syncthreads();
-        auto fetch_more = [&] {
-            if (slab + 1 < own.slabs)
-                rows.load(values);
-            fetch(slab + STAGES - 1);
-        };
+        auto fetch_more = [&] { fetch(slab + STAGES - 1); };
         Tier::multiply(made.sums, units, fragments(split), ring + slab % STAGES * BYTES, fetch_more,
                        [] {});
     }

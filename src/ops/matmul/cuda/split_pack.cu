@@ -78,7 +78,7 @@ KERNEL(sy_split_rows) {
     load(job, own, own.part, values);
     EACH (i, SLABS)
         if (own.part * SLABS + i < job.to.slabs)
-            store_row(values[i], job.to, own.batch, own.part * SLABS + i, own.line);
+            line_writer(job.to, own.batch, own.part * SLABS + i, own.line).store_row(values[i]);
 }
 
 KERNEL(sy_split_survey) {
@@ -101,10 +101,8 @@ KERNEL(sy_split_columns) {
     EACH (i, SLABS)
         if (own.part * SLABS + i < job.to.slabs) {
             halves made(values[i], scale.factor());
-            if (job.is_interleaved)
-                store_interleaved(made, job.to, own.batch, own.part * SLABS + i, own.line);
-            else
-                store_halves(made, job.to, own.batch, own.part * SLABS + i, own.line);
+            line_writer to(job.to, own.batch, own.part * SLABS + i, own.line);
+            job.is_interleaved ? to.store_interleaved(made) : to.store(made);
         }
     if (own.part == 0 && threadIdx.x % 4 == 0)
         sy_column_notes(&job.to, own.batch)[own.line] = {

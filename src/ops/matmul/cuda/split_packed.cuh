@@ -108,7 +108,8 @@ INLINE void sum_tile(const sy_split_job &job, tile own, ring<WIDTH, STAGES> &sla
     slabs.release();
     slabs.advance();
     if (job.doubts)
-        made.store_or_doubt(job);
+        made.store_or_doubt(job,
+                            (float *)__cvta_shared_to_generic(slabs.stages + STAGES * slabs.BYTES));
     else
         made.store_blocked(job);
 }

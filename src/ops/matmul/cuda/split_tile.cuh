@@ -120,17 +120,6 @@ template <int WIDTH> struct piece {
     INLINE void store_row(const sy_split_job &job, int half) {
         char *c = row_at(job, top + 8 * half);
         const int64_t step = job.c.column;
-        if (job.beta != 0)
-            EACH (j, GROUPS)
-                EACH (i, 2)
-                    if (8 * j + i < columns)
-                        sums[j][half][i] += job.beta * *(float *)(c + (8 * j + i) * step);
-        if (step == sizeof(float) && uintptr_t(c) % 8 == 0 && columns % 2 == 0) {
-            EACH (j, GROUPS)
-                if (8 * j < columns)
-                    ((float2 *)c)[4 * j] = {sums[j][half][0], sums[j][half][1]};
-            return;
-        }
         EACH (j, GROUPS) {
             EACH (i, 2)
                 if (8 * j + i < columns)
@@ -139,9 +128,46 @@ template <int WIDTH> struct piece {
         }
     }
 
-    INLINE void store(const sy_split_job &job) {
+    INLINE void add_old_row(const sy_split_job &job, int half) {
+        const char *c = row_at(job, top + 8 * half);
+        EACH (j, GROUPS)
+            EACH (i, 2)
+                if (8 * j + i < columns)
+                    sums[j][half][i] += job.beta * *(const float *)(c + (8 * j + i) * job.c.column);
+    }
+
+    /* Through the warp's tray in shared memory, so that an instruction stores 32 neighbours. */
+    INLINE void store_dense_rows(const sy_split_job &job, float *trays) const {
+        int lane = threadIdx.x % 32, down = lane / 4, along = lane % 4 * 2;
+        auto tray = (float(*)[SY_SPLIT_TRAY_PITCH])trays + threadIdx.x / 32 * SY_SPLIT_PIECE_ROWS;
+        int all_rows = __shfl_sync(~0U, rows, 0), all_columns = __shfl_sync(~0U, columns, 0);
+        char *corner = job.c.data + batch * job.c.batch + (top - down) * job.c.row +
+                       (left - along + lane) * sizeof(float);
+        EACH (turn, WIDTH / 32) {
+            __syncwarp();
+            EACH (j, 4)
+                EACH (half, 2)
+                    *(float2 *)&tray[down + 8 * half][8 * j + along] = {
+                        sums[4 * turn + j][half][0], sums[4 * turn + j][half][1]};
+            __syncwarp();
+            float column[SY_SPLIT_PIECE_ROWS];
+            EACH (row, SY_SPLIT_PIECE_ROWS)
+                column[row] = tray[row][lane];
+            int stored = 32 * turn + lane < all_columns ? all_rows : 0;
+            EACH (row, SY_SPLIT_PIECE_ROWS)
+                if (row < stored)
+                    ((float *)(corner + row * job.c.row))[32 * turn] = column[row];
+        }
+    }
+
+    INLINE void store(const sy_split_job &job, float *trays) {
         if (job.bias.data || job.relu || job.alpha != 1)
             activate(job);
+        EACH (half, 2)
+            if (job.beta != 0 && 8 * half < rows)
+                add_old_row(job, half);
+        if (job.c.column == sizeof(float) && !job.rows_a_sheet.value)
+            return store_dense_rows(job, trays);
         EACH (half, 2)
             if (8 * half < rows)
                 store_row(job, half);
@@ -153,18 +179,19 @@ template <int WIDTH> struct piece {
             float2 *to =
                 (float2 *)(job.c.data + batch * job.c.batch + (top / 8 + half) * job.sheet) +
                 left / 8 * 32 + threadIdx.x % 32;
+            int groups = 8 * half < rows ? (columns + 7) / 8 : 0;
             EACH (j, GROUPS)
-                if (8 * half < rows && 8 * j < columns)
+                if (j < groups)
                     to[32 * j] = {sums[j][half][0], sums[j][half][1]};
         }
     }
 
     /* Notes whether the warp's piece is in doubt, and if not, stores it. */
-    INLINE void store_or_doubt(const sy_split_job &job) {
+    INLINE void store_or_doubt(const sy_split_job &job, float *trays) {
         bool is_doubted = __any_sync(~0U, is_in_doubt());
         if (threadIdx.x % 32 == 0 && rows > 0)
             job.doubts[sy_split_doubt_at(&job, batch, top, left)] = is_doubted;
         if (!is_doubted)
-            store(job);
+            store(job, trays);
     }
 };

@@ -3,7 +3,10 @@
 #include "ops/matmul/cuda/cuda.h"
 
 /* Up to what cuBLAS's manual recommends for Hopper. */
+#include <stdlib.h> // EXPERIMENT
 static int64_t workspace_bytes(const sy_product *p) {
+    if (getenv("WS"))
+        return atoi(getenv("WS")) * SY_MIB; // EXPERIMENT
     return sy_min(
         sy_round_up(((p->a.batch ? p->batch : 1) * p->k + p->batch * p->n) * p->m * p->size, 256),
         32 * SY_MIB);
