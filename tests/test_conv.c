@@ -195,8 +195,8 @@ TEST(direct_3x3_with_channels_in_32s) {
                                    .groups = 1 + one_in(4),
                                    .relu = one_in(2)};
         layer own = layer_of(
-            SY_SHAPE(random_in(1, 2), options.groups * 32 * random_in(1, 3), random_in(24, 28),
-                     random_in(14, 24)),
+            SY_SHAPE(random_in(1, 2), options.groups * 32 * random_in(1, 2), random_in(24, 28),
+                     random_in(14, on_gpu && trial % 7 == 0 ? 700 : 24)),
             SY_SHAPE(options.groups * (64 * random_in(1, 2) - random_in(0, 9)), 3, 3), options);
         own.has_bias = one_in(2);
         own.x.values[random_in(0, own.x.count - 1)] = strays[trial % 6];

@@ -135,7 +135,8 @@ TEST(every_kind_of_operand_is_as_accurate_as_in_cublas) {
 }
 
 TEST(the_default_is_as_accurate_at_any_depth) {
-    static const int64_t shapes[][2] = {{2048, 1},   {2048, 7},    {2048, 63},   {3000, 64},
+    static const int64_t shapes[][2] = {{200, 64},   {100, 777},   {2048, 1},
+                                        {2048, 7},   {2048, 63},   {3000, 64},
                                         {2048, 128}, {1024, 9001}, {300, 100000}};
     bool all = true;
     for (kind of = NORMAL; of <= POSITIVE; of++)

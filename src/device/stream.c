@@ -131,8 +131,25 @@ sy_status sy_stream_follow(sy_stream *stream, sy_fence fence) {
     return stream->device->backend->stream_follow(stream->device, stream->native, mark.event);
 }
 
+static _Thread_local struct {
+    const sy_stream *stream;
+    bool has_followed;
+    void *followed;
+} submission;
+
+void sy_stream_submitting(const sy_stream *stream) {
+    submission.stream = stream;
+    submission.has_followed = false;
+}
+
 sy_status sy_stream_follow_foreign(sy_stream *stream, void *native) {
     sy_device *device = stream->device;
+    if (stream == submission.stream) {
+        if (submission.has_followed && submission.followed == native)
+            return SY_OK;
+        submission.has_followed = true;
+        submission.followed = native;
+    }
     if (device->backend->stream_is_idle(device, native))
         return SY_OK;
     sy_lock_take(&stream->lock);

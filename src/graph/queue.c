@@ -100,6 +100,7 @@ static void note_start(sy_queue *queue, const sy_plan *plan) {
 static sy_status run_steps(sy_queue *queue, const sy_plan *plan) {
     sy_stream *stream = queue->streams[plan->device->index];
     sy_status status = SY_OK;
+    sy_stream_submitting(stream);
     for (const sy_step *step = plan->steps, *end = step + plan->step_count; step < end; step++) {
         sy_fence fence = {0};
         if (status == SY_OK)
@@ -109,6 +110,7 @@ static sy_status run_steps(sy_queue *queue, const sy_plan *plan) {
             status = sy_fence_mark(fence);
         sy_accesses_unreserve(step->accesses, step->count);
     }
+    sy_stream_submitting(NULL);
     return status;
 }
 

@@ -70,16 +70,6 @@ sy_status sy_cuda_launch(sy_device *device, void *stream, const sy_cuda_kernel *
     if (!entry)
         return sy_fail(SY_INVALID, "the kernel %s was launched before it was loaded", kernel->name);
     bool starts_early = kernel->awaits_others && sy_cuda_of(device)->tier == SY_GPU_HOPPER;
-    {
-        static char *no;
-        static int got;
-        if (!got) {
-            no = getenv("NOPDL");
-            got = 1;
-        }
-        if (no && __builtin_strstr(kernel->name, no))
-            starts_early = false;
-    } // EXPERIMENT
     CUlaunchConfig config = {grid.x,
                              grid.y,
                              grid.z,

@@ -34,6 +34,7 @@ typedef struct sy_conv_scheme {
     bool channels_are_dense[2]; /* in the input, and in the output */
     bool goes_by_planes;        /* whether the CPU's vectors run along the rows */
     bool has_few_tiles;         /* whether the CPU transforms the filters as it multiplies */
+    bool goes_by_patches;       /* whether Hopper splits each patch of the input just once */
     int kernel, threads;
     int64_t block, split; /* tiles or pixels at a time; and parts that their channels go in */
 } sy_conv_scheme;

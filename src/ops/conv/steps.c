@@ -91,6 +91,7 @@ static sy_status add_filter_step(planner *state, const sy_conv_needs *needs) {
                             .dilation = {layer->dilation[0], layer->dilation[1]}};
     own->scheme.is_winograd = scheme->is_winograd;
     own->scheme.is_plain = scheme->is_plain;
+    own->scheme.goes_by_patches = scheme->goes_by_patches;
     own->scheme.has_few_tiles = scheme->has_few_tiles;
     if (needs->form_follows_input)
         memcpy(own->input_strides, state->job.tensors[SY_INPUT].strides + 1,

@@ -16,12 +16,15 @@ typedef struct sy_conv_cuda_arguments {
 typedef struct sy_conv_split_arguments {
     sy_conv_cuda_arguments conv;
     sy_split_job split;
+    sy_divisor patches[2]; /* down an image, and across it */
 } sy_conv_split_arguments;
 
 /* A block of the kernel for patches. */
 enum {
-    SY_PATCH_THREADS = 128,
+    SY_PATCH_THREADS = 256,
     SY_PATCH_FILTERS = 64,
+    SY_PATCH_MOST_CHANNELS = 64,
+    SY_PATCH_SHARED_BYTES = 9 * SY_PATCH_FILTERS * SY_PATCH_MOST_CHANNELS * 4 + 1024,
     SY_PATCH_ROWS = 14,
     SY_PATCH_COLUMNS = 8
 };

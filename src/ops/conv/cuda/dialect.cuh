@@ -22,8 +22,8 @@
 #include "ops/conv/gpu/transforms.inc"
 #include "ops/matmul/cuda/ptx.cuh"
 
-SY_PORTABLE sy_conv_arrays begin(const sy_conv_cuda_arguments &given) {
-    await_others();
+SY_PORTABLE sy_conv_arrays begin(const sy_conv_cuda_arguments &given, bool lets_next_begin = true) {
+    await_others(lets_next_begin);
     float *const *first = (float *const *)given.storages;
     const sy_tensor *tensors = given.job.tensors;
     return {first[SY_INPUT] + tensors[SY_INPUT].first,

@@ -3,12 +3,10 @@
 #include "ops/conv/gpu/gpu.h"
 
 #include "ops/conv/cuda/arguments.h"
+#include "ops/conv/cuda/patches.h"
 #include "ops/matmul/cuda/halves.h"
 
-#include <math.h>
-#include <stdlib.h> // EXPERIMENT
-
-extern const unsigned char sy_image_tensor[], sy_image_patches[];
+extern const unsigned char sy_image_tensor[];
 
 #define CONVOLUTION(tier, width, stages)                                                           \
     {sy_image_tensor, "sy_convolve_" #tier "_" #width, SY_FUSED_THREADS,                           \
@@ -16,16 +14,12 @@ extern const unsigned char sy_image_tensor[], sy_image_patches[];
 
 static const sy_split_kernels convolutions = SY_SPLIT_KERNELS(CONVOLUTION);
 static const sy_cuda_kernel transform = {sy_image_tensor, "sy_transform_and_split", SY_CONV_THREADS,
-                                         0, true},
-                            patches = {sy_image_patches, "sy_convolve_patches", SY_PATCH_THREADS, 0,
-                                       true};
+                                         0, true};
 
 enum {
     FEWEST_FILTERS = 24, /* in a group, for splitting the windows to pay */
     FEWEST_DEPTHS = 24,
-    FEWEST_TILES_A_BLOCK = 64,
-    MOST_PATCH_WASTE = 2,
-    PATCHES_WIN_UP_TO = 70
+    FEWEST_TILES_A_BLOCK = 64
 };
 
 static int64_t batch_of(const sy_conv_job *job) {
@@ -36,10 +30,14 @@ static int64_t depth_of(const sy_conv_job *job) {
     return job->scheme.is_winograd ? job->layer.channels : sy_layer_depth(&job->layer);
 }
 
+static sy_halves filter_form(const sy_conv_job *job) {
+    return sy_halves_for(batch_of(job), job->layer.filters, depth_of(job));
+}
+
 /* The product for so many rows. The filters' halves follow their plain form. */
 static sy_split_job product_of(const sy_device *device, const sy_conv_job *job, int64_t rows) {
     sy_split_job made = {sy_halves_for(batch_of(job), rows, depth_of(job)),
-                         sy_halves_for(batch_of(job), job->layer.filters, depth_of(job)),
+                         filter_form(job),
                          batch_of(job),
                          rows,
                          job->layer.filters,
@@ -64,46 +62,13 @@ static int64_t tile_bytes(const sy_conv_job *job) {
                 4 * sy_divide_up(layer->channels, SY_SPLIT_DEPTH));
 }
 
-static int64_t patch_count(const sy_layer *layer) {
-    return (int64_t)layer->images * layer->groups * sy_divide_up(layer->filters, SY_PATCH_FILTERS) *
-           sy_divide_up(layer->out[0], SY_PATCH_ROWS) *
-           sy_divide_up(layer->out[1], SY_PATCH_COLUMNS);
-}
-
-/* The multiplications that patches would make for each that is needed; infinite if they do not
- * apply. */
-static double patch_waste(const sy_device *device, const sy_layer *layer) {
-    if (!sy_split_is_on_hopper(device) || !sy_layer_suits_winograd(layer) || layer->channels == 0 ||
-        layer->channels % SY_SPLIT_DEPTH != 0 || patch_count(layer) > INT32_MAX)
-        return INFINITY;
-    return (double)patch_count(layer) * SY_PATCH_FILTERS * SY_PATCH_ROWS * SY_PATCH_COLUMNS /
-           ((double)sy_layer_pixels(layer) * layer->groups * layer->filters);
-}
-
-static bool takes_patches(const sy_device *device, const sy_layer *layer) {
-    return patch_waste(device, layer) <= MOST_PATCH_WASTE;
-}
-
-/* Winograd's time goes with the sum of the channels and the filters, which it moves through memory,
- * and the patches' with their product. Those go through their channels one slab after another. */
-static bool beat_winograd(const sy_device *device, const sy_layer *layer) {
-    if (getenv("PATCH"))
-        return atoi(getenv("PATCH")) && takes_patches(device, layer); // EXPERIMENT
-    double channels = layer->channels, filters = layer->filters;
-    return takes_patches(device, layer) &&
-           patch_waste(device, layer) * channels * filters / (channels + filters) <=
-               PATCHES_WIN_UP_TO &&
-           (patch_count(layer) >= 2 * (int64_t)device->units ||
-            layer->channels <= 2 * SY_SPLIT_DEPTH);
-}
-
 /* The fused kernel stores an image's pixels at even steps, and counts all pixels by an int. */
 static bool gain(const sy_device *device, int64_t budget, const sy_conv_job *job) {
     const sy_layer *layer = &job->layer;
     const int64_t *strides = job->tensors[SY_OUTPUT].strides;
     if (job->scheme.is_winograd)
         return sy_split_suits(device) && FEWEST_TILES_A_BLOCK * tile_bytes(job) <= budget;
-    if (takes_patches(device, layer))
+    if (sy_patches_apply(device, layer))
         return true;
     bool is_in_line = layer->out[0] == 1 || strides[2] == layer->out[1] * strides[3];
     return sy_split_suits(device) && is_in_line && layer->filters >= FEWEST_FILTERS &&
@@ -112,14 +77,15 @@ static bool gain(const sy_device *device, int64_t budget, const sy_conv_job *job
 
 static sy_status arrange(sy_device *device, int64_t budget, sy_conv_job *job,
                          sy_conv_needs *needs) {
-    sy_halves filters = sy_halves_for(batch_of(job), job->layer.filters, depth_of(job));
+    job->scheme.goes_by_patches = !job->scheme.is_winograd && sy_patches_apply(device, &job->layer);
+    sy_halves filters = filter_form(job);
     needs->bytes[SY_FORM] = sy_conv_form_bytes(job) + sy_halves_bytes(&filters, true);
     SY_TRY(sy_split_load(device));
     if (!job->scheme.is_winograd) {
         needs->form_follows_input = true;
         SY_TRY(sy_conv_cuda.load(device, SY_KERNEL_PACK));
-        return takes_patches(device, &job->layer) ? sy_cuda_kernel_load(device, &patches)
-                                                  : sy_split_kernels_load(device, &convolutions);
+        return job->scheme.goes_by_patches ? sy_patches_load(device)
+                                           : sy_split_kernels_load(device, &convolutions);
     }
     sy_conv_choose_block(budget, tile_bytes(job), job);
     job->scheme.split = filters.slabs;
@@ -147,8 +113,8 @@ static sy_matrix matrix_of(const sy_conv_job *job, int array, int filter_axis, i
 static sy_status convolve(sy_device *device, void *stream, const sy_conv_job *job) {
     const sy_layer *layer = &job->layer;
     sy_split_job product = product_of(device, job, sy_layer_pixels(layer));
-    if (takes_patches(device, layer))
-        return launch(device, stream, &patches, patch_count(layer), job, &product);
+    if (job->scheme.goes_by_patches)
+        return sy_patches_run(device, stream, job, &product);
     product.c = matrix_of(job, SY_OUTPUT, 1, 3);
     int64_t pixels = (int64_t)layer->out[0] * layer->out[1];
     product.sheet = job->tensors[SY_OUTPUT].strides[0] * (int64_t)sizeof(float);
@@ -161,10 +127,11 @@ static sy_status convolve(sy_device *device, void *stream, const sy_conv_job *jo
 
 static sy_status prepare_filters(sy_device *device, void *stream, const sy_conv_job *job) {
     SY_TRY(sy_conv_run_plainly(device, stream, SY_PREPARE_FILTERS, job));
+    bool is_interleaved = !job->scheme.is_winograd && !job->scheme.goes_by_patches;
     return sy_split_pack(device, stream,
                          (sy_split_packing){sy_conv_filter_matrix(job), job->layer.filters,
                                             depth_of(job), product_of(device, job, 1).b,
-                                            !job->scheme.is_winograd},
+                                            is_interleaved},
                          true);
 }
 
@@ -186,4 +153,4 @@ static sy_status run(sy_device *device, void *stream, sy_conv_phase phase, const
     return launch(device, stream, &transform, groups, job, &product);
 }
 
-const sy_conv_tensor_cores sy_conv_split = {beat_winograd, gain, arrange, run};
+const sy_conv_tensor_cores sy_conv_split = {sy_patches_beat_winograd, gain, arrange, run};

@@ -24,7 +24,7 @@ enum {
 };
 
 /* The operations from which an algorithm's extra launches, or its library, pay. */
-static const double LIMBS_FROM = 8e7, CUBLAS_FROM = 5e6, SPLIT_FROM = 1e8;
+static const double LIMBS_FROM = 8e7, CUBLAS_FROM = 5e6;
 static const double CUBLAS_SETUP_SECONDS = 0.15;
 
 static bool is_float(sy_type type) {
@@ -53,30 +53,22 @@ static sy_status run_direct(const sy_step *step, sy_device *device, void *stream
     return sy_cuda_launch(device, stream, kernel, grid, &job);
 }
 
-static double seconds_at(const sy_device *device, const sy_product *p, double rate, int launches) {
-    return launches * 3e-6 + sy_product_operations(p) / rate +
-           (double)sy_product_bytes(p) / device->speeds.memory_rate;
-}
-
-static bool split_wins(const sy_device *device, const sy_product *p) {
-    return p->type == SY_F32 && p->k >= LEAST_SPLIT_DEPTH &&
-           sy_product_operations(p) >= SPLIT_FROM && sy_split_suits(device) &&
-           sy_cuda_split_choose(device, p, &(sy_split_choice){0}) <
-               seconds_at(device, p, device->speeds.f32_rate, 2);
-}
-
 static sy_matmul_algorithm choose(const sy_device *device, const sy_operands *operands,
-                                  const sy_product *p) {
+                                  const sy_product *p, sy_split_choice *split) {
     double operations = sy_product_operations(p);
     if (p->k == 0)
         return SY_MATMUL_DIRECT;
+    if (operands->arguments.algorithm == SY_MATMUL_SPLIT)
+        sy_cuda_split_choose(device, p, split);
     if (operands->arguments.algorithm != SY_MATMUL_AUTO)
         return operands->arguments.algorithm;
-    if (split_wins(device, p))
-        return SY_MATMUL_SPLIT;
+    if (is_float(p->type) && operations < CUBLAS_FROM && p->k <= LEAST_PART_DEPTH)
+        return SY_MATMUL_DIRECT;
     if (is_float(p->type))
-        return operations >= CUBLAS_FROM || p->k > LEAST_PART_DEPTH ? SY_MATMUL_CUBLAS
-                                                                    : SY_MATMUL_DIRECT;
+        return p->type == SY_F32 && p->k >= LEAST_SPLIT_DEPTH && sy_split_suits(device) &&
+                       sy_cuda_split_choose(device, p, split)
+                   ? SY_MATMUL_SPLIT
+                   : SY_MATMUL_CUBLAS;
     bool limbs = p->type == SY_I32 && operations >= LIMBS_FROM &&
                  sy_min(sy_min(p->m, p->n), p->k) >= 32 &&
                  sy_cuda_limbs_scratch(p) <= 2 * sy_product_bytes(p);
@@ -135,7 +127,8 @@ static sy_status plan_panels(const sy_operands *whole, const sy_product *p,
 static bool can_cut(const sy_operands *operands, const sy_product *p,
                     sy_matmul_algorithm algorithm) {
     const sy_split_choice *split = &operands->arguments.split;
-    return p->k > 0 && panel_length(p) < (p->batch > 1 ? p->batch : p->m) && split->parts <= 1 &&
+    return p->k > 0 && panel_length(p) < (p->batch > 1 ? p->batch : p->m) &&
+           (algorithm != SY_MATMUL_SPLIT || split->parts == 1) &&
            (algorithm < SY_MATMUL_CUBLAS || sy_cuda_vendor_takes_as_is(p));
 }
 
@@ -144,11 +137,9 @@ static sy_status plan(const sy_operands *given, sy_plan *made) {
     sy_product p;
     sy_product_of(given, SY_NO_SPACE, &p);
     bool is_free = given->arguments.algorithm == SY_MATMUL_AUTO;
-    sy_matmul_algorithm algorithm = choose(made->device, given, &p);
+    sy_matmul_algorithm algorithm = choose(made->device, given, &p, &operands.arguments.split);
     if (is_free && algorithm == SY_MATMUL_CUBLAS && sy_blas_start(made->device) != SY_OK)
         algorithm = SY_MATMUL_DIRECT;
-    if (algorithm == SY_MATMUL_SPLIT)
-        sy_cuda_split_choose(made->device, &p, &operands.arguments.split);
 
     bool cuts = can_cut(&operands, &p, algorithm);
     bool gains = cuts && (crosses_the_bus(given->a, made->device) ||
@@ -165,7 +156,7 @@ static sy_estimate estimate(const sy_operands *operands, const sy_device *device
     sy_product p;
     sy_product_of(operands, SY_NO_SPACE, &p);
     const sy_speeds *speeds = &device->speeds;
-    sy_matmul_algorithm algorithm = choose(device, operands, &p);
+    sy_matmul_algorithm algorithm = choose(device, operands, &p, &(sy_split_choice){0});
     double rate = p.type == SY_F64 ? speeds->f64_rate : speeds->f32_rate;
     bool packs = algorithm == SY_MATMUL_LIMBS || algorithm == SY_MATMUL_SPLIT;
     if (packs)
@@ -173,7 +164,8 @@ static sy_estimate estimate(const sy_operands *operands, const sy_device *device
     else if (algorithm == SY_MATMUL_DIRECT)
         rate /= p.type == SY_I64 ? 8 : 2.5;
     bool loads = algorithm >= SY_MATMUL_CUBLAS && !sy_blas_is_started(device);
-    return (sy_estimate){seconds_at(device, &p, rate, packs ? 4 : 1),
+    return (sy_estimate){(packs ? 4 : 1) * 3e-6 + sy_product_operations(&p) / rate +
+                             (double)sy_product_bytes(&p) / speeds->memory_rate,
                          loads ? CUBLAS_SETUP_SECONDS : 0};
 }
 

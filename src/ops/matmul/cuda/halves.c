@@ -2,7 +2,6 @@
 #include "ops/matmul/cuda/halves.h"
 
 #include <math.h>
-#include <stdlib.h> // EXPERIMENT
 
 extern const unsigned char sy_image_split_pack[], sy_image_split[];
 
@@ -140,15 +139,13 @@ static double seconds_of(const sy_device *device, const sy_split_job *job, bool 
            (job->parts > 1 ? ADDING_SECONDS + 2 * stored / device->speeds.memory_rate : 0);
 }
 
-double sy_split_arrange(const sy_device *device, sy_split_job *job, bool is_fused,
-                        int64_t most_parts) {
+void sy_split_arrange(const sy_device *device, sy_split_job *job, bool is_fused,
+                      int64_t most_parts) {
     const unsigned *own = widths.of[tier_of(device)];
     double least = INFINITY;
     sy_split_job trial = *job;
     most_parts = sy_clamp(job->a.slabs / FEWEST_SLABS_A_PART, 1, most_parts);
     for (size_t i = 0; i < SY_LENGTH(*widths.of) && own[i]; i++) {
-        if (getenv("WIDTH") && atoi(getenv("WIDTH")) != (int)own[i])
-            continue; // EXPERIMENT
         sy_split_tile(&trial, is_fused, own[i], 1);
         int64_t useful = sy_divide_up((int64_t)MOST_WAVES_OF_PARTS * sy_max(device->units, 1),
                                       sy_split_tiles(&trial));
@@ -161,7 +158,6 @@ double sy_split_arrange(const sy_device *device, sy_split_job *job, bool is_fuse
             }
         }
     }
-    return least;
 }
 
 int64_t sy_split_doubt_bytes(const sy_split_job *job) {

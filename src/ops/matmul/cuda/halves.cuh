@@ -107,7 +107,7 @@ struct line_reader {
     INLINE void prefetch(int slabs_ahead) const {
         int ahead = slabs_ahead * SY_SPLIT_DEPTH + threadIdx.x % 32 / 4;
         if (ahead < left)
-            asm volatile("prefetch.global.L2 [%0];" ::"l"(next + ahead * step));
+            ::prefetch(next + ahead * step);
     }
 
     INLINE void gather(float (&values)[QUARTER], int count) const {

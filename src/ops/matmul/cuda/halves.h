@@ -20,9 +20,9 @@ int64_t sy_halves_bytes(const sy_halves *form, bool of_columns);
 /* The packing needs all but its surveys. */
 sy_status sy_split_pack(sy_device *device, void *stream, sy_split_packing packing, bool of_columns);
 
-/* Chooses the tiles, and at most so many parts, from the job's sizes. Returns its time. */
-double sy_split_arrange(const sy_device *device, sy_split_job *job, bool is_fused,
-                        int64_t most_parts);
+/* Chooses the tiles, and at most so many parts, from the job's sizes. */
+void sy_split_arrange(const sy_device *device, sy_split_job *job, bool is_fused,
+                      int64_t most_parts);
 void sy_split_tile(sy_split_job *job, bool is_fused, unsigned width, unsigned parts);
 int64_t sy_split_doubt_bytes(const sy_split_job *job);
 

@@ -12,10 +12,18 @@ INLINE uint32_t shared_address(const void *pointer) {
     return uint32_t(__cvta_generic_to_shared(pointer));
 }
 
-/* For a kernel that may begin before the last one has ended. It lets the next one do the same. */
-INLINE void await_others() {
+/* A value that the whole warp has, which the compiler then keeps and does not work out again. */
+INLINE uint32_t kept(uint32_t value) {
+    return __shfl_sync(~0U, value, 0);
+}
+
+/* For a kernel that may begin before the last one has ended. One that takes most of the shared
+ * memory should not let the next do so, which would then be left with its small L1 cache. */
+INLINE void await_others(bool lets_next_begin = true) {
 #if __CUDA_ARCH__ >= 900
-    asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+    if (lets_next_begin)
+        asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
 
@@ -40,6 +48,10 @@ INLINE void barrier_wait(uint32_t barrier, uint32_t phase) {
                  "@!passed bra again; }" ::"r"(barrier),
                  "r"(phase)
                  : "memory");
+}
+
+INLINE void prefetch(const void *address) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
 INLINE void copy_16_bytes(uint32_t to, const char *from) {

@@ -4,10 +4,6 @@
 #include "ops/matmul/cuda/halves.h"
 #include "ops/matmul/cuda/kernels.h"
 
-#include <math.h>
-#include <stdlib.h>
-#define EXPERIMENT
-
 extern const unsigned char sy_image_split[], sy_image_split_end[];
 
 #define FUSED(tier, width, stages)                                                                 \
@@ -22,6 +18,10 @@ static const sy_cuda_kernel redo = {sy_image_split_end, "sy_split_redo", SY_DIRE
 
 enum {
     MOST_PARTS = 400,
+    FEWEST_LINES = 8, /* cuBLAS has kernels of its own for fewer */
+    WIDEST_FUSED = 128,
+    FUSED_UP_TO = 300000000,        /* operations */
+    MEMORY_MATTERS_FROM = 16 << 20, /* bytes */
     REDOING_BLOCKS_A_UNIT = 2
 };
 
@@ -53,43 +53,28 @@ static int64_t workspace_bytes(const sy_split_job *job) {
     return part_bytes(job) + sy_split_doubt_bytes(job);
 }
 
-/* Completes a choice, and gives its time. Rows are split in one pass, and columns in two. */
-static double complete(const sy_device *device, sy_product p, sy_split_choice *choice) {
-    static const double PASS_SECONDS = 3e-6;
+/* Rows are split in one pass and columns in two, so the larger operand becomes the rows. They get
+ * no pass of their own if one tile's width uses them all, or if a launch costs more than that
+ * gains. */
+bool sy_cuda_split_choose(const sy_device *device, const sy_product *given,
+                          sy_split_choice *choice) {
+    sy_product p = *given;
+    *choice = (sy_split_choice){2 * p.n > 3 * p.m, sy_min(p.m, p.n) <= WIDEST_FUSED ||
+                                                       sy_product_operations(&p) <= FUSED_UP_TO};
     sy_split_job job = job_of(&p, choice);
-    int64_t a = choice->is_fused ? 0 : sy_halves_bytes(&job.a, false),
-            b = sy_halves_bytes(&job.b, true);
-    int64_t c = p.batch * p.m * p.n * p.size, spare = 2 * sy_product_bytes(&p) - a - b;
-    double seconds = sy_split_arrange(device, &job, choice->is_fused,
-                                      sy_clamp(sy_min(spare, INT32_MAX) / c, 1, MOST_PARTS));
+    int64_t bytes = sy_product_bytes(&p);
+    int64_t spare = 2 * bytes - sy_halves_bytes(&job.b, true) -
+                    (choice->is_fused ? 0 : sy_halves_bytes(&job.a, false));
+    sy_split_arrange(device, &job, choice->is_fused,
+                     sy_clamp(sy_min(spare, INT32_MAX) / (p.batch * p.m * p.n * p.size + SY_KIB), 1,
+                              MOST_PARTS));
     choice->width = job.width;
     choice->parts = job.parts;
-    if (workspace_bytes(&job) > spare)
-        return INFINITY;
-    double rate = device->speeds.memory_rate;
-    return fmax(seconds, (double)sy_product_bytes(&p) / rate) +
-           (4 - choice->is_fused) * PASS_SECONDS + (double)(2 * a + 3 * b) / rate;
-}
 
-/* A turned product's stores are the slower, if c is row-major. */
-double sy_cuda_split_choose(const sy_device *device, const sy_product *p, sy_split_choice *choice) {
-    double least = INFINITY;
-    for (int way = 0; way < 4; way++) {
-        sy_split_choice trial = {.is_turned = way % 2, .is_fused = way / 2};
-#ifdef EXPERIMENT
-        if (getenv("WAY") && atoi(getenv("WAY")) != way / 2) {
-            if (!way)
-                complete(device, *p, choice);
-            continue;
-        }
-#endif
-        double seconds = complete(device, *p, &trial) * (trial.is_turned ? 1.1 : 1);
-        if (way == 0 || seconds < least) {
-            least = seconds;
-            *choice = trial;
-        }
-    }
-    return least;
+    /* Where memory is the limit, cuBLAS wins unless the columns are few and the rows dense. */
+    bool wastes_passes = p.m <= WIDEST_FUSED || (p.n <= SY_FUSED_ROWS && p.a.column != p.size);
+    return workspace_bytes(&job) <= spare && sy_min(p.m, p.n) >= FEWEST_LINES &&
+           (bytes < MEMORY_MATTERS_FROM || !wastes_passes);
 }
 
 static sy_status run_pack(const sy_step *step, sy_device *device, void *stream) {

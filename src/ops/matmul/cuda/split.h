@@ -88,8 +88,8 @@ typedef struct sy_split_packing {
     sy_matrix from; /* with the lines as its rows */
     int64_t lines, depth;
     sy_halves to;
-    /* For columns: whether their pairs of depths are in the order that the fused product needs; and
-     * the parts that they are surveyed in, with each one's blocks of slabs. */
+    /* For columns: whether their pairs of depths are in the order that a fused product's threads
+     * hold; and the parts that they are surveyed in, with each one's blocks of slabs. */
     uint64_t is_interleaved;
     unsigned surveys, survey_turns;
 } sy_split_packing;

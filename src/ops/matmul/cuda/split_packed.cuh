@@ -114,11 +114,6 @@ INLINE void sum_tile(const sy_split_job &job, tile own, ring<WIDTH, STAGES> &sla
         made.store_blocked(job);
 }
 
-/* A value that the whole warp has, which the compiler then keeps and does not work out again. */
-INLINE uint32_t kept(uint32_t value) {
-    return __shfl_sync(~0U, value, 0);
-}
-
 template <typename Tier, int WIDTH, int STAGES>
 INLINE void multiply_packed(const sy_split_job &job) {
     extern __shared__ char shared[];
@@ -130,7 +125,7 @@ INLINE void multiply_packed(const sy_split_job &job) {
                       threadIdx.x % 2 ? SUMMING_WARPS : Tier::FETCHING_THREADS);
     Tier::publish_barriers();
     __syncthreads();
-    await_others();
+    await_others(false);
 
     int group = kept(threadIdx.x / 128);
     unsigned count = sy_split_tiles(&job);

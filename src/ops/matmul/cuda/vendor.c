@@ -2,14 +2,9 @@
 #include "device/cuda/blas.h"
 #include "ops/matmul/cuda/cuda.h"
 
-/* Up to what cuBLAS's manual recommends for Hopper. */
-#include <stdlib.h> // EXPERIMENT
+/* Up to what cuBLAS's manual recommends for Hopper. With less, it cuts k into fewer parts. */
 static int64_t workspace_bytes(const sy_product *p) {
-    if (getenv("WS"))
-        return atoi(getenv("WS")) * SY_MIB; // EXPERIMENT
-    return sy_min(
-        sy_round_up(((p->a.batch ? p->batch : 1) * p->k + p->batch * p->n) * p->m * p->size, 256),
-        32 * SY_MIB);
+    return sy_min(sy_round_up(2 * sy_product_bytes(p), 256), 32 * SY_MIB);
 }
 
 static bool is_column_major(const sy_matrix *matrix, int64_t rows, int64_t columns, int size) {
