@@ -19,14 +19,12 @@ typedef struct problem {
     sy_array *wraps[3], *arrays[3];
     sy_queue *queue, *copier;
     sy_graph *graph;
-    const char *algorithm;
-    bool in_tf32;
+    bool in_tf32, is_positive;
 } problem;
 
 static void submit(const problem *own) {
     for (int i = 0; i < CALLS; i++)
-        sy_matmul(own->queue, own->arrays[0], own->arrays[1], own->arrays[2],
-                  &(sy_matmul_options){.algorithm = own->algorithm});
+        sy_matmul(own->queue, own->arrays[0], own->arrays[1], own->arrays[2], NULL);
 }
 
 static void run_ours(void *arg) {
@@ -92,6 +90,8 @@ static void begin(problem *own, sy_runtime *runtime, const char *device, int ord
             runtime,
             &(sy_view){own->host[i], SY_F32, 2, {own->sizes[3] * rows, columns}, {columns, 1}}, 32,
             (uint64_t)i + 1);
+        for (size_t at = 0; own->is_positive && at < bytes / sizeof(float); at++)
+            own->host[i][at] = fabsf(own->host[i][at]);
         own->device[i] = device_allocate(ordinal, bytes);
         own->wraps[i] = sy_array_wrap(runtime, own->host[i], SY_F32, shape);
         own->arrays[i] = sy_array_wrap_with(
@@ -126,7 +126,7 @@ static void compare(sy_runtime *runtime, int index, const int64_t sizes[4], cons
         return;
     problem own = {
         sizes, .graph = strcmp(way, "graph") == 0 ? sy_graph_create(runtime, "matmul") : NULL,
-        .algorithm = strcmp(way, "split") == 0 ? way : NULL, .in_tf32 = strcmp(way, "tf32") == 0};
+        .is_positive = strcmp(way, "positive") == 0, .in_tf32 = strcmp(way, "tf32") == 0};
     begin(&own, runtime, info.name, index - 1);
     bench_compare(
         name, info.name, sy_runtime_threads(runtime),
@@ -139,12 +139,13 @@ static void compare(sy_runtime *runtime, int index, const int64_t sizes[4], cons
 void compare_f32_on_gpu(sy_runtime *runtime, int index) {
     static const int64_t shapes[][4] = {
         {64, 64, 64, 1},       {256, 256, 256, 1},    {512, 512, 512, 1},    {768, 768, 768, 1},
-        {1024, 1024, 1024, 1}, {1501, 1501, 1501, 1}, {2048, 2048, 2048, 1}, {3000, 3000, 3000, 1},
-        {4096, 4096, 4096, 1}, {5001, 5001, 5001, 1}, {8192, 8192, 8192, 1}, {1237, 1531, 1009, 1},
-        {4000, 4000, 64, 1},   {4000, 64, 4000, 1},   {64, 4000, 4000, 1},   {8191, 250, 3001, 1},
-        {300, 9000, 1100, 1},  {2999, 2001, 333, 1},  {50000, 128, 128, 1},  {500, 500, 20000, 1},
-        {64, 64, 100000, 1},   {4000, 8, 4000, 1},    {512, 512, 512, 64},   {128, 128, 64, 1000}};
-    static const char *const ways[] = {"auto", "graph", "split", "tf32"};
+        {950, 950, 950, 1},    {1024, 1024, 1024, 1}, {1501, 1501, 1501, 1}, {2048, 2048, 2048, 1},
+        {3000, 3000, 3000, 1}, {4096, 4096, 4096, 1}, {5001, 5001, 5001, 1}, {8192, 8192, 8192, 1},
+        {1237, 1531, 1009, 1}, {4000, 4000, 64, 1},   {4000, 64, 4000, 1},   {64, 4000, 4000, 1},
+        {8191, 250, 3001, 1},  {300, 9000, 1100, 1},  {2999, 2001, 333, 1},  {50000, 128, 128, 1},
+        {500, 500, 20000, 1},  {64, 64, 100000, 1},   {4000, 8, 4000, 1},    {512, 512, 512, 64},
+        {128, 128, 64, 1000}};
+    static const char *const ways[] = {"queue", "graph", "positive", "tf32"};
     for (size_t way = 0; way < LENGTH(ways); way++)
         for (size_t i = 0; i < LENGTH(shapes); i++)
             compare(runtime, index, shapes[i], ways[way]);

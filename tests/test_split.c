@@ -134,6 +134,13 @@ TEST(every_kind_of_operand_is_as_accurate_as_in_cublas) {
     assert_true(all);
 }
 
+TEST(small_products_summed_in_f64_are_too) {
+    bool all = true;
+    for (kind of = 0; of < KINDS; of++)
+        all &= matches_cublas(of, 150, 333, "wide");
+    assert_true(all);
+}
+
 TEST(the_default_is_as_accurate_at_any_depth) {
     static const int64_t shapes[][2] = {{200, 64},   {100, 777},   {2048, 1},
                                         {2048, 7},   {2048, 63},   {3000, 64},
@@ -176,5 +183,5 @@ TEST(tf32_is_used_only_when_asked_for) {
 }
 
 RUN_CASES(CASE(every_kind_of_operand_is_as_accurate_as_in_cublas),
-          CASE(the_default_is_as_accurate_at_any_depth), CASE(a_replayed_graph_guards_each_run),
-          CASE(tf32_is_used_only_when_asked_for))
+          CASE(small_products_summed_in_f64_are_too), CASE(the_default_is_as_accurate_at_any_depth),
+          CASE(a_replayed_graph_guards_each_run), CASE(tf32_is_used_only_when_asked_for))

@@ -67,6 +67,11 @@ static void run_direct(const void *arguments, unsigned blocks) {
         multiply[p->type](p, at / (p->m * p->n), at / p->n % p->m, at % p->n, job->parts > 1);
 }
 
+static void run_wide(const void *arguments, unsigned blocks) {
+    const sy_product *p = arguments;
+    run_direct(&(sy_direct_arguments){*p, 1, p->k}, blocks);
+}
+
 static unsigned char *limb_at(const sy_slabs *slabs, int limb, int64_t batch, int64_t line,
                               int64_t k) {
     return (unsigned char *)sy_slab(slabs, limb, batch, line / SY_SLAB_SIDE, k / SY_SLAB_SIDE) +
@@ -157,6 +162,7 @@ const fake_kernel *fake_kernel_find(const char *name) {
         {"sy_loop_test", sizeof(sy_loop_arguments), run_loop_test},
         {"sy_walk_tiles", sizeof(sy_walk), run_walk},
         {"sy_matmul_", sizeof(sy_direct_arguments), run_direct},
+        {"sy_wide_product", sizeof(sy_product), run_wide},
         {"sy_pack_limbs", sizeof(sy_pack_arguments), run_pack},
         {"sy_scale_squares", sizeof(sy_limb_arguments), run_scale},
         {"sy_limbs_hopper", sizeof(sy_limb_arguments), run_hopper},

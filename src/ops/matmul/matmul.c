@@ -7,7 +7,7 @@
 #include <systole/matmul.h>
 
 const char *const sy_matmul_algorithm_names[SY_MATMUL_ALGORITHMS] = {
-    "auto", "direct", "limbs", "split", "cublas", "cublas-panels", "tf32"};
+    "auto", "direct", "limbs", "split", "wide", "cublas", "cublas-panels", "tf32"};
 
 static const sy_matmul_implementation *const implementations[SY_BACKENDS] = {
     [SY_BACKEND_CPU] = &sy_matmul_cpu,
@@ -98,13 +98,14 @@ static sy_status read_algorithm(const char *name, sy_type type, sy_matmul_algori
            strcasecmp(name, sy_matmul_algorithm_names[*algorithm]) != 0)
         ++*algorithm;
     if (*algorithm == SY_MATMUL_ALGORITHMS)
-        return sy_fail(
-            SY_INVALID,
-            "algorithm is \"%s\", not auto, direct, limbs, split, cublas, cublas-panels or tf32",
-            name);
-    if ((*algorithm == SY_MATMUL_LIMBS && type != SY_I32) ||
-        ((*algorithm == SY_MATMUL_SPLIT || *algorithm == SY_MATMUL_TF32) && type != SY_F32) ||
-        (*algorithm >= SY_MATMUL_CUBLAS && type != SY_F32 && type != SY_F64))
+        return sy_fail(SY_INVALID,
+                       "algorithm is \"%s\", not auto, direct, limbs, split, wide, cublas, "
+                       "cublas-panels or tf32",
+                       name);
+    bool takes_f64 = *algorithm == SY_MATMUL_CUBLAS || *algorithm == SY_MATMUL_CUBLAS_PANELS;
+    if (*algorithm == SY_MATMUL_LIMBS
+            ? type != SY_I32
+            : *algorithm > SY_MATMUL_LIMBS && type != SY_F32 && !(takes_f64 && type == SY_F64))
         return sy_fail(SY_INVALID, "the algorithm %s does not apply to %s", name,
                        sy_type_name(type));
     return SY_OK;

@@ -10,6 +10,7 @@ typedef enum sy_matmul_algorithm {
     SY_MATMUL_DIRECT,
     SY_MATMUL_LIMBS,
     SY_MATMUL_SPLIT,
+    SY_MATMUL_WIDE,
     SY_MATMUL_CUBLAS, /* it runs the rest too */
     SY_MATMUL_CUBLAS_PANELS,
     SY_MATMUL_TF32,

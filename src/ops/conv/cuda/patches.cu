@@ -82,13 +82,14 @@ template <bool CHANNELS_ARE_VECTORS> struct patch_reader {
 
     INLINE void load(int round, float (&values)[QUARTER]) const {
         unsigned pixel = 32 * round + threadIdx.x % 32;
-        int y = top + pixel / PITCH, x = left + pixel % PITCH, step = STRIDE(SY_INPUT, 1);
+        int y = top + pixel / PITCH, x = left + pixel % PITCH;
         bool is_inside = sy_is_within(y, height) & sy_is_within(x, job->layer.size[1]);
-        int offset = y * int(STRIDE(SY_INPUT, 2)) + x * int(STRIDE(SY_INPUT, 3));
-        EACH (c, QUARTER)
-            values[c] = !CHANNELS_ARE_VECTORS && is_inside ? plane[offset + c * step] : 0;
+        const float *from = plane + (y * int(STRIDE(SY_INPUT, 2)) + x * int(STRIDE(SY_INPUT, 3)));
+        line_reader channels(from, STRIDE(SY_INPUT, 1) * sizeof(float),
+                             is_inside && !CHANNELS_ARE_VECTORS ? QUARTER : 0);
+        channels.gather(values);
         if (CHANNELS_ARE_VECTORS && is_inside)
-            load_aligned(plane + offset, values);
+            load_aligned(from, values);
     }
 };
 

@@ -31,12 +31,20 @@ SY_PORTABLE int sy_is_within(int index, int count) {
     return (unsigned)index < (unsigned)count;
 }
 
-/* Stores up to four values, as one vector if they allow it. */
+/* Stores up to four values, as vectors if they allow it. */
 SY_PORTABLE void sy_store_four(SY_GLOBAL float *to, int64_t stride, int count,
                                const float values[4]) {
     if (count >= 4 && stride == 1 && (size_t)to % 16 == 0) {
         float4 all = {values[0], values[1], values[2], values[3]};
         *(SY_GLOBAL float4 *)to = all;
+        return;
+    }
+    if (count % 2 == 0 && stride == 1 && (size_t)to % 8 == 0) {
+        EACH (i, 2) {
+            float2 two = {values[2 * i], values[2 * i + 1]};
+            if (2 * i < count)
+                ((SY_GLOBAL float2 *)to)[i] = two;
+        }
         return;
     }
     EACH (i, 4)

@@ -6,7 +6,7 @@
 #include "ops/matmul/cuda/halves.h"
 #include "ops/matmul/cuda/kernels.h"
 
-extern const unsigned char sy_image_direct[];
+extern const unsigned char sy_image_direct[], sy_image_wide[];
 
 static const sy_cuda_kernel direct_kernels[] = {
     [SY_I32] = {sy_image_direct, "sy_matmul_i32", SY_DIRECT_THREADS, 0},
@@ -14,12 +14,17 @@ static const sy_cuda_kernel direct_kernels[] = {
     [SY_F32] = {sy_image_direct, "sy_matmul_f32", SY_DIRECT_THREADS, 0},
     [SY_F64] = {sy_image_direct, "sy_matmul_f64", SY_DIRECT_THREADS, 0}};
 
+static const sy_cuda_kernel wide_kernel = {sy_image_wide, "sy_wide_product", SY_WIDE_THREADS, 0,
+                                           true};
+
 enum {
     MOST_PANELS =
         3, /* each transfer ends with the bus idle, which costs more than further overlap gains */
     LEAST_PANEL_BYTES = 12 << 20, /* of a and c; below it, the ring's threads are not all busy */
     LEAST_PART_DEPTH = 256,
     BLOCKS_A_UNIT = 4,
+    MOST_WIDE_TILES = 800,
+    MOST_WIDE_DEPTH = 1024,
     LEAST_SPLIT_DEPTH = 64 /* below it, plain sums are the more accurate */
 };
 
@@ -53,6 +58,26 @@ static sy_status run_direct(const sy_step *step, sy_device *device, void *stream
     return sy_cuda_launch(device, stream, kernel, grid, &job);
 }
 
+static sy_status run_wide(const sy_step *step, sy_device *device, void *stream) {
+    sy_product p = sy_matmul_step_product(step);
+    sy_blocks grid = {(unsigned)sy_divide_up(p.m, SY_WIDE_SIDE),
+                      (unsigned)sy_min(sy_divide_up(p.n, SY_WIDE_SIDE), UINT16_MAX),
+                      (unsigned)sy_min(p.batch, UINT16_MAX)};
+    return sy_cuda_launch(device, stream, &wide_kernel, grid, &p);
+}
+
+/* For tensor cores that gain on f32, or else AUTO. */
+static sy_matmul_algorithm choose_for_f32(const sy_device *device, const sy_product *p,
+                                          sy_split_choice *split) {
+    int64_t tiles = p->batch * sy_divide_up(p->m, SY_WIDE_SIDE) * sy_divide_up(p->n, SY_WIDE_SIDE);
+    if (p->type != SY_F32 || !sy_split_suits(device))
+        return SY_MATMUL_AUTO;
+    if (tiles <= MOST_WIDE_TILES && p->k <= MOST_WIDE_DEPTH)
+        return SY_MATMUL_WIDE;
+    return p->k >= LEAST_SPLIT_DEPTH && sy_cuda_split_choose(device, p, split) ? SY_MATMUL_SPLIT
+                                                                               : SY_MATMUL_AUTO;
+}
+
 static sy_matmul_algorithm choose(const sy_device *device, const sy_operands *operands,
                                   const sy_product *p, sy_split_choice *split) {
     double operations = sy_product_operations(p);
@@ -62,13 +87,12 @@ static sy_matmul_algorithm choose(const sy_device *device, const sy_operands *op
         sy_cuda_split_choose(device, p, split);
     if (operands->arguments.algorithm != SY_MATMUL_AUTO)
         return operands->arguments.algorithm;
-    if (is_float(p->type) && operations < CUBLAS_FROM && p->k <= LEAST_PART_DEPTH)
-        return SY_MATMUL_DIRECT;
+    sy_matmul_algorithm on_tensor_cores = choose_for_f32(device, p, split);
+    if (on_tensor_cores != SY_MATMUL_AUTO)
+        return on_tensor_cores;
     if (is_float(p->type))
-        return p->type == SY_F32 && p->k >= LEAST_SPLIT_DEPTH && sy_split_suits(device) &&
-                       sy_cuda_split_choose(device, p, split)
-                   ? SY_MATMUL_SPLIT
-                   : SY_MATMUL_CUBLAS;
+        return operations >= CUBLAS_FROM || p->k > LEAST_PART_DEPTH ? SY_MATMUL_CUBLAS
+                                                                    : SY_MATMUL_DIRECT;
     bool limbs = p->type == SY_I32 && operations >= LIMBS_FROM &&
                  sy_min(sy_min(p->m, p->n), p->k) >= 32 &&
                  sy_cuda_limbs_scratch(p) <= 2 * sy_product_bytes(p);
@@ -96,10 +120,12 @@ static sy_status plan_panel(const sy_operands *operands, sy_matmul_algorithm alg
         return sy_cuda_limbs_plan(operands, plan, b_form);
     if (algorithm == SY_MATMUL_SPLIT)
         return sy_cuda_split_plan(operands, plan, b_form);
-    if (algorithm != SY_MATMUL_DIRECT)
+    if (algorithm >= SY_MATMUL_CUBLAS)
         return sy_cuda_vendor_plan(operands, plan);
-    sy_matmul_step(plan, "matmul", run_direct, operands);
-    return sy_cuda_kernel_load(plan->device, &direct_kernels[operands->c->view.type]);
+    bool is_wide = algorithm == SY_MATMUL_WIDE;
+    sy_matmul_step(plan, "matmul", is_wide ? run_wide : run_direct, operands);
+    return sy_cuda_kernel_load(plan->device,
+                               is_wide ? &wide_kernel : &direct_kernels[operands->c->view.type]);
 }
 
 static sy_status plan_panels(const sy_operands *whole, const sy_product *p,

@@ -94,11 +94,15 @@ struct line_reader {
         : next((const char *)first), step(bytes_apart), left(count) {
     }
 
+    INLINE bool is_aligned() const {
+        return left >= QUARTER && step == sizeof(float) && uintptr_t(next) % 16 == 0;
+    }
+
     INLINE void load(float (&values)[QUARTER]) {
-        if (left >= QUARTER && step == sizeof(float) && uintptr_t(next) % 16 == 0)
+        if (is_aligned())
             load_aligned(next, values);
         else
-            gather(values, int(max(min(left, int64_t(QUARTER)), int64_t(0))));
+            gather(values);
         next += SY_SPLIT_DEPTH * step;
         left -= SY_SPLIT_DEPTH;
     }
@@ -110,7 +114,8 @@ struct line_reader {
             ::prefetch(next + ahead * step);
     }
 
-    INLINE void gather(float (&values)[QUARTER], int count) const {
+    INLINE void gather(float (&values)[QUARTER]) const {
+        int count = int(max(min(left, int64_t(QUARTER)), int64_t(0)));
         const char *from = next;
         EACH (i, QUARTER) {
             values[i] = i < count ? *(const float *)from : 0;

@@ -7,7 +7,9 @@
 enum {
     SY_DIRECT_SIDE = 64, /* of a block's tile of c */
     SY_DIRECT_DEPTH = 16,
-    SY_DIRECT_THREADS = 256
+    SY_DIRECT_THREADS = 256,
+    SY_WIDE_SIDE = 32,
+    SY_WIDE_THREADS = 128
 };
 
 /* With several parts, each adds its share of k to a c that has been scaled already. */

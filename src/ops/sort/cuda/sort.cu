@@ -8,6 +8,7 @@
 #define SY_THREAD ((int)threadIdx.x)
 #define SY_BARRIER __syncthreads()
 #define SY_SHUFFLE(value, bits) __shfl_xor_sync(~0U, value, bits)
+#define SY_MULTIPLIES_FAST
 #define SY_ATOMIC_MAX atomicMax
 #define SY_REPEAT(index, count) _Pragma("unroll") for (int index = 0; index < (count); index++)
 

@@ -44,15 +44,16 @@ static void begin(sorting *own, sy_device *device, void *stream, sy_sort_job *jo
     sy_rows_widen(&job->rows, SY_TILE_KEYS >> levels);
     bool is_wide = job->rows.key_bytes == 8, is_long = length > SY_TILE_KEYS;
     bool has_state = job->given->is_odd_even && (is_long || job->given->has_phases);
-    *own = (sorting){device,
-                     stream,
-                     job,
-                     launchers[device->backend->id],
-                     is_wide,
-                     is_long,
-                     has_state,
-                     {job->rows, sy_order_of(job->type, job->given->descending, is_wide ? 64 : 32),
-                      levels, SY_TILE_KEYS, .phases = 1 << levels, .has_state = has_state}};
+    *own =
+        (sorting){device,
+                  stream,
+                  job,
+                  launchers[device->backend->id],
+                  is_wide,
+                  is_long,
+                  has_state,
+                  {job->rows, sy_order_of(job->type, job->given->descending, is_wide ? 64 : 32),
+                   levels, SY_TILE_KEYS, .one = 1, .phases = 1 << levels, .has_state = has_state}};
     own->launch.tiles_across = (unsigned)sy_divide_up(job->rows.extents[0], SY_TILE_KEYS >> levels);
 }
 

@@ -14,7 +14,7 @@ typedef struct sy_sort_launch {
     /* A tile has whole rows, each padded to 2^levels slots, or one of a longer row's segments. */
     int levels, segment;
     unsigned segments, tiles_across;
-    int has_indices_in;
+    int has_indices_in, one;
 
     /* For odd-even: the keys on each side that a segment reads too, the phases to run and those
      * done before. The state, if there is one, counts the phases up to the last that swapped, and

@@ -17,17 +17,29 @@ SY_PORTABLE void keep_one(item *own, item other, bool keeps_lesser, bool with_pl
         *own = chosen(keeps_lesser == is_after(*own, other), other, *own);
 }
 
-SY_PORTABLE void order(item *low, item *high, bool with_places) {
+/* Comparisons keep one kind of unit busy. A dialect whose multipliers are as fast has them find
+ * most of the greater keys, through a factor of 1 that the compiler cannot see. */
+SY_PORTABLE word greater(const tile *own, word a, word b, word least, bool may_multiply) {
+#if defined(SY_MULTIPLIES_FAST) && WORD_BITS == 32
+    uword one = own->job->one;
+    if (may_multiply)
+        return (word)((uword)least * -one + ((uword)a * one + (uword)b));
+#endif
+    return max(a, b);
+}
+
+SY_PORTABLE void order(const tile *own, item *low, item *high, bool may_multiply,
+                       bool with_places) {
     if (with_places) {
         swap_if(is_after(*low, *high), low, high, true);
         return;
     }
     word least = min(low->key, high->key);
-    high->key = max(low->key, high->key);
+    high->key = greater(own, low->key, high->key, least, may_multiply);
     low->key = least;
 }
 
-#define ORDER_HELD(low, high) order(&held[low], &held[high], with_places)
+#define ORDER_HELD(low, high) order(own, &held[low], &held[high], (low) % 3 != 0, with_places)
 
 SY_PORTABLE void sort_held(const tile *own, item held[HELD], bool with_places) {
     SY_REPEAT (level, SY_NETWORK_LEVELS)

@@ -1,0 +1,82 @@
+/* Small f32 products, summed in f64 on the tensor cores: one launch, and one rounding.
+ *
+ * A block makes 32 x 32 of c. Its warps take the slabs of k in turn, straight from memory, and then
+ * add up their sums. Which depths a thread holds is free, so long as a and b agree. It runs against
+ * the latency of the L2 cache. */
+#include "ops/matmul/cuda/halves.cuh"
+
+namespace {
+
+constexpr int SIDE = SY_WIDE_SIDE, LINES = SIDE / 8, WARPS = SY_WIDE_THREADS / 32;
+
+/* Two rows, 8 apart, by two neighbouring columns. */
+INLINE void multiply_add(double (&upper)[2], double (&lower)[2], double a0, double a1, double b) {
+#if __CUDA_ARCH__ >= 900
+    asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, "
+        "%1, %2, %3};"
+        : "+d"(upper[0]), "+d"(upper[1]), "+d"(lower[0]), "+d"(lower[1])
+        : "d"(a0), "d"(a1), "d"(b));
+#else
+    EACH (half, 2)
+        asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
+            : "+d"((half ? lower : upper)[0]), "+d"((half ? lower : upper)[1])
+            : "d"(half ? a1 : a0), "d"(b));
+#endif
+}
+
+/* Every eighth line. They all take the same branch, so that all their loads are under way at once.
+ */
+INLINE void load(const sy_matrix &lines, int64_t batch, int64_t first, int64_t count, int64_t slab,
+                 int64_t depth, float (&values)[LINES][QUARTER]) {
+    auto reader = [&](int i) {
+        return line_reader(lines, batch, min(first + 8 * i + threadIdx.x % 32 / 4, count - 1), slab,
+                           depth);
+    };
+    if (reader(0).is_aligned() && lines.row % 16 == 0)
+        EACH (i, LINES)
+            load_aligned(reader(i).next, values[i]);
+    else
+        EACH (i, LINES)
+            reader(i).gather(values[i]);
+}
+
+INLINE void multiply_square(const sy_product &p, int64_t batch, int64_t top, int64_t left) {
+    __shared__ double parts[WARPS][SIDE][SIDE + 2];
+    int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
+    double sums[LINES][LINES][2] = {};
+    for (int64_t slab = warp; slab * SY_SPLIT_DEPTH < p.k; slab += WARPS) {
+        float a[LINES][QUARTER], b[LINES][QUARTER];
+        load(p.a, batch, top, p.m, slab, p.k, a);
+        load(sy_matrix_transposed(p.b), batch, left, p.n, slab, p.k, b);
+        __syncwarp();
+        EACH (k, QUARTER)
+            EACH (i, LINES / 2)
+                EACH (j, LINES)
+                    multiply_add(sums[2 * i][j], sums[2 * i + 1][j], a[2 * i][k], a[2 * i + 1][k],
+                                 b[j][k]);
+    }
+    __syncthreads(); /* the last square's parts have been read */
+    EACH (i, LINES)
+        EACH (j, 2 * LINES)
+            parts[warp][8 * i + lane / 4][j / 2 * 8 + lane % 4 * 2 + j % 2] = sums[i][j / 2][j % 2];
+    __syncthreads();
+    for (int row = warp; row < SIDE && top + row < p.m && left + lane < p.n; row += WARPS) {
+        double sum = 0;
+        EACH (part, WARPS)
+            sum += parts[part][row][lane];
+        float *c = (float *)(p.c.data + batch * p.c.batch + (top + row) * p.c.row +
+                             (left + lane) * p.c.column);
+        *c = p.beta.u64 ? p.alpha.f32 * float(sum) + p.beta.f32 * *c : p.alpha.f32 * float(sum);
+    }
+}
+
+} // namespace
+
+/* The grid's axes are for the rows, the columns and the batch. */
+extern "C" __global__ void __launch_bounds__(SY_WIDE_THREADS, 3)
+    sy_wide_product(const __grid_constant__ sy_product p) {
+    await_others();
+    for (int64_t batch = blockIdx.z; batch < p.batch; batch += gridDim.z)
+        for (int64_t left = blockIdx.y * SIDE; left < p.n; left += gridDim.y * SIDE)
+            multiply_square(p, batch, int64_t(blockIdx.x) * SIDE, left);
+}
