@@ -82,14 +82,13 @@ template <bool CHANNELS_ARE_VECTORS> struct patch_reader {
 
     INLINE void load(int round, float (&values)[QUARTER]) const {
         unsigned pixel = 32 * round + threadIdx.x % 32;
-        int y = top + pixel / PITCH, x = left + pixel % PITCH;
+        int y = top + pixel / PITCH, x = left + pixel % PITCH, step = STRIDE(SY_INPUT, 1);
         bool is_inside = sy_is_within(y, height) & sy_is_within(x, job->layer.size[1]);
-        const float *from = plane + (y * int(STRIDE(SY_INPUT, 2)) + x * int(STRIDE(SY_INPUT, 3)));
-        line_reader channels(from, STRIDE(SY_INPUT, 1) * sizeof(float),
-                             is_inside && !CHANNELS_ARE_VECTORS ? QUARTER : 0);
-        channels.gather(values);
+        int offset = y * int(STRIDE(SY_INPUT, 2)) + x * int(STRIDE(SY_INPUT, 3));
+        EACH (c, QUARTER)
+            values[c] = !CHANNELS_ARE_VECTORS && is_inside ? plane[offset + c * step] : 0;
         if (CHANNELS_ARE_VECTORS && is_inside)
-            load_aligned(from, values);
+            load_aligned(plane + offset, values);
     }
 };
 
@@ -196,8 +195,8 @@ INLINE bool settle(float (&sums)[4 * ROWS], int half, sy_column_note note, float
 }
 
 /* A warp's filters by plain sums, 4 x 4 at a time. */
-INLINE void redo(const sy_conv_launch *job, const sy_conv_arrays &at, const panel &filters,
-                 const place &own) {
+__device__ __noinline__ void redo(const sy_conv_launch *job, sy_conv_arrays at, panel filters,
+                                  place own) {
     const sy_layer &layer = job->layer;
     constexpr int SQUARES = (ROWS + 3) / 4 * 2;
     int first = filters.first + own_warp() * SY_SPLIT_PIECE_ROWS, lane = threadIdx.x % 32;
