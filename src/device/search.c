@@ -13,30 +13,35 @@ const sy_backend *const sy_backends[SY_BACKENDS] = {&sy_cpu_backend, &sy_cuda_ba
 static sy_status add_devices(sy_runtime *runtime, const sy_backend *backend) {
     int count = 0;
     SY_TRY(backend->count(&count));
-    for (int ordinal = 0; ordinal < count; ordinal++) {
+    for (int ordinal = runtime->found[backend->id].count; ordinal < count; ordinal++) {
         SY_TRY(sy_device_add(runtime, backend, ordinal));
         runtime->found[backend->id].count++;
     }
     return SY_OK;
 }
 
-static const sy_found *search(sy_runtime *runtime, sy_backend_id id) {
+/* A search that ran out of memory goes on at the next call, if its indices can stay consecutive. */
+static sy_found search(sy_runtime *runtime, sy_backend_id id) {
     sy_found *found = &runtime->found[id];
     pthread_mutex_lock(&runtime->searching);
-    if (!found->first) {
-        found->first = atomic_load(&runtime->device_count);
+    int first = atomic_load(&runtime->device_count) - found->count;
+    bool resumes =
+        found->failure.status == SY_NO_MEMORY && (!found->count || found->first == first);
+    if (!found->first || resumes) {
+        *found = (sy_found){.first = first, .count = found->count};
         sy_failure_keep(&found->failure, add_devices(runtime, sy_backends[id]));
     }
+    sy_found so_far = *found;
     pthread_mutex_unlock(&runtime->searching);
-    return found;
+    return so_far;
 }
 
 /* The OpenCL GPUs of a machine with CUDA are the same ones again, or weaker. */
 void sy_devices_find_candidates(sy_runtime *runtime) {
     uint32_t candidates = 0;
     for (sy_backend_id id = SY_BACKEND_CUDA; id < SY_BACKENDS && !candidates; id++) {
-        const sy_found *found = search(runtime, id);
-        for (int index = found->first; index < found->first + found->count; index++)
+        sy_found found = search(runtime, id);
+        for (int index = found.first; index < found.first + found.count; index++)
             candidates |= (uint32_t)runtime->devices[index]->is_gpu << index;
     }
     atomic_store(&runtime->candidates, candidates | 1U << SY_HOST);
@@ -46,10 +51,10 @@ sy_device *sy_device_listed(sy_runtime *runtime, int position) {
     if (position <= 0)
         return position == 0 ? runtime->devices[SY_HOST] : NULL;
     for (sy_backend_id id = SY_BACKEND_CUDA; id < SY_BACKENDS; id++) {
-        const sy_found *found = search(runtime, id);
-        if (position <= found->count)
-            return runtime->devices[found->first + position - 1];
-        position -= found->count;
+        sy_found found = search(runtime, id);
+        if (position <= found.count)
+            return runtime->devices[found.first + position - 1];
+        position -= found.count;
     }
     return NULL;
 }
@@ -64,17 +69,16 @@ int sy_device_count(sy_runtime *runtime) {
 
 static sy_status find_gpu(sy_runtime *runtime, const sy_backend *backend, long ordinal,
                           sy_device **device) {
-    const sy_found *found = search(runtime, backend->id);
-    if (ordinal < found->count) {
-        *device = runtime->devices[found->first + ordinal];
+    sy_found found = search(runtime, backend->id);
+    if (ordinal < found.count) {
+        *device = runtime->devices[found.first + ordinal];
         return SY_OK;
     }
-    if (found->failure.status != SY_OK)
+    if (found.failure.status != SY_OK)
         return sy_fail(SY_UNAVAILABLE, "%s:%ld is not available: %s", backend->name, ordinal,
-                       found->failure.message);
+                       found.failure.message);
     return sy_fail(SY_UNAVAILABLE, "%s:%ld is not available: this machine has %d %s device%s",
-                   backend->name, ordinal, found->count, backend->name,
-                   found->count == 1 ? "" : "s");
+                   backend->name, ordinal, found.count, backend->name, found.count == 1 ? "" : "s");
 }
 
 static sy_status find(sy_runtime *runtime, const char *name, sy_device **found) {
