@@ -1,5 +1,5 @@
-/* Random programs of views, copies, products and host tasks, over several queues, graphs and
- * devices, against a serial model. */
+/* Random programs of views, copies, products, sorts, kernels and host tasks, over several queues,
+ * graphs and devices, against a serial model. */
 #include "views.h"
 
 enum {
@@ -12,16 +12,26 @@ typedef enum kind {
     FILL,
     COPY,
     MULTIPLY,
+    SORT,
+    BLEND,
     MIX,
     KINDS
 } kind;
 
-/* to is filled with value, copied from a, given a b plus value times itself, or mixed with a. */
+/* to is filled with value, copied from a, given a b plus value times itself, given a's rows in
+ * order, or mixed with a by a kernel or a host task. */
 typedef struct step {
     kind kind;
     int value;
     twin a, b, to;
 } step;
+
+/* clang-format off */
+SY_KERNEL(blend, (SY_IN(int, 2, a), SY_INOUT(int, 2, to)), (i, j),
+    if ((i + j) % 2)
+        SY_AT(to, i, j) = (int)((uint32_t)SY_AT(to, i, j) * 31 + (uint32_t)SY_AT(a, i, j) + 1);
+)
+/* clang-format on */
 
 static twin wholes[ARRAYS];
 static uint32_t *wrapped[ARRAYS];
@@ -31,13 +41,21 @@ static uint32_t *at(const sy_view *view, int64_t i, int64_t j) {
     return (uint32_t *)view->data + i * view->strides[0] + j * view->strides[1];
 }
 
+static void insert(const sy_view *to, int64_t i, int64_t j, uint32_t key) {
+    for (; j > 0 && (int32_t)*at(to, i, j - 1) > (int32_t)key; j--)
+        *at(to, i, j) = *at(to, i, j - 1);
+    *at(to, i, j) = key;
+}
+
 static void apply(const step *s, const sy_view *a, const sy_view *b, const sy_view *to) {
     for (int64_t i = 0; i < to->shape[0]; i++)
         for (int64_t j = 0; j < to->shape[1]; j++) {
             uint32_t *element = at(to, i, j);
-            if (s->kind == FILL || s->kind == COPY)
+            if (s->kind == SORT)
+                insert(to, i, j, *at(a, i, j));
+            else if (s->kind == FILL || s->kind == COPY)
                 *element = s->kind == FILL ? (uint32_t)s->value : *at(a, i, j);
-            else if (s->kind == MIX && (i + j) % 2)
+            else if (s->kind >= BLEND && (i + j) % 2)
                 *element = *element * 31 + *at(a, i, j) + 1;
             else if (s->kind == MULTIPLY)
                 *element *= (uint32_t)s->value;
@@ -63,6 +81,8 @@ static step random_step(bool may_mix) {
             k = random_in(1, SIDE);
     int64_t to = random_in(0, ARRAYS - 1);
     step s = {(kind)random_in(0, KINDS - 1 - !may_mix), .to = part_of(to, m, n)};
+    /* The fake driver runs neither of these. */
+    s.kind = on_fake_gpu && (s.kind == SORT || s.kind == BLEND) ? COPY : s.kind;
     s.a = part_of((to + random_in(1, ARRAYS - 1)) % ARRAYS, m, s.kind == MULTIPLY ? k : n);
     s.b = part_of((to + random_in(1, ARRAYS - 1)) % ARRAYS, k, n);
     s.value = s.kind == FILL ? (int)random_in(-1000, 1000) : (int)random_in(0, 2);
@@ -76,6 +96,10 @@ static void submit(sy_queue *to, const step *s) {
         OK(sy_fill(to, s->to.array, sy_int(s->value)));
     else if (s->kind == COPY)
         OK(sy_copy(to, s->a.array, s->to.array));
+    else if (s->kind == SORT)
+        OK(sy_sort(to, s->a.array, s->to.array, 1, NULL));
+    else if (s->kind == BLEND)
+        OK(blend(to, sy_range_of(s->to.array), s->a.array, s->to.array));
     else
         OK(sy_matmul(to, s->a.array, s->b.array, s->to.array, &options));
 }

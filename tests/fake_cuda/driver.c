@@ -23,6 +23,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct CUctx_st contexts[FAKE_DEVICES] = {{0}, {1}};
 static allocation *allocations;
 static bool next_kernel_faults;
+static long calls_to_go;
 static _Thread_local CUcontext stack[8];
 static _Thread_local int depth;
 
@@ -30,6 +31,8 @@ CUresult fake_enter(void) {
     pthread_mutex_lock(&lock);
     if (depth == 0)
         return CUDA_ERROR_INVALID_CONTEXT;
+    if (calls_to_go > 0 && --calls_to_go == 0)
+        return CUDA_ERROR_OUT_OF_MEMORY;
     return stack[depth - 1]->has_faulted ? CUDA_ERROR_ILLEGAL_ADDRESS : CUDA_SUCCESS;
 }
 
@@ -56,6 +59,14 @@ void fake_cuda_set_faulty(bool faulty) {
     for (int i = 0; i < FAKE_DEVICES; i++)
         contexts[i].has_faulted = false;
     fake_leave(CUDA_SUCCESS);
+}
+
+long fake_cuda_fail_call(long nth) {
+    pthread_mutex_lock(&lock);
+    long former = calls_to_go;
+    calls_to_go = nth;
+    pthread_mutex_unlock(&lock);
+    return former;
 }
 
 static allocation **find(const void *address) {

@@ -54,6 +54,7 @@ bool fake_takes_fault(void);
 
 /* For tests, through dlsym: makes the next kernel fault, or forgets all faults. */
 void fake_cuda_set_faulty(bool faulty);
+long fake_cuda_fail_call(long nth); /* from now, or none for 0; gives what the last had to go */
 int fake_cuda_graphs_made(void);
 int fake_cuda_graphs_launched(void);
 
