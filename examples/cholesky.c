@@ -19,7 +19,7 @@ typedef struct step {
 } step;
 
 static sy_status solve(sy_context *context, void *arg) {
-    const step *own = arg;
+    const step *own = (const step *)arg;
     sy_view l = sy_task_view(context, own->l), x = sy_task_view(context, own->x);
     bool factors = own->l == own->x;
     for (int i = 0; i < SIDE; i++)
@@ -36,17 +36,23 @@ static sy_status solve(sy_context *context, void *arg) {
 }
 
 static void record(sy_graph *graph, sy_array *tiles[TILES][TILES]) {
+    const sy_matmul_options subtracting = {.alpha = sy_int(-1), .beta = sy_int(1)};
     sy_queue *queue = sy_graph_queue(graph, NULL);
     for (int k = 0; k < TILES; k++) {
-        for (int i = k; i < TILES; i++)
-            sy_graph_add(graph, &(sy_task_desc){i == k ? "factor" : "solve", solve,
-                                                &(step){tiles[k][k], tiles[i][k]}, sizeof(step),
-                                                SY_ARRAYS(tiles[k][k]), SY_ARRAYS(tiles[i][k])});
+        for (int i = k; i < TILES; i++) {
+            step own = {tiles[k][k], tiles[i][k]};
+            sy_task_desc task = {i == k ? "factor" : "solve",
+                                 solve,
+                                 &own,
+                                 sizeof own,
+                                 SY_ARRAYS(own.l),
+                                 SY_ARRAYS(own.x)};
+            sy_graph_add(graph, &task);
+        }
         for (int j = k + 1; j < TILES; j++) {
             sy_array *turned = sy_array_transpose(tiles[j][k]);
             for (int i = j; i < TILES; i++)
-                sy_matmul(queue, tiles[i][k], turned, tiles[i][j],
-                          &(sy_matmul_options){.alpha = sy_int(-1), .beta = sy_int(1)});
+                sy_matmul(queue, tiles[i][k], turned, tiles[i][j], &subtracting);
             sy_array_destroy(turned);
         }
     }
@@ -60,8 +66,8 @@ int main(int argc, char **argv) {
 
     sy_runtime *runtime = NULL;
     sy_runtime_create(NULL, &runtime);
-    sy_array *a = sy_array_wrap_with(
-        runtime, &(sy_array_desc){SY_F64, SY_SHAPE(N, N), .name = "a", .data = elements});
+    sy_array_desc whole = {.type = SY_F64, .shape = SY_SHAPE(N, N), .name = "a", .data = elements};
+    sy_array *a = sy_array_wrap_with(runtime, &whole);
     sy_array *tiles[TILES][TILES] = {{NULL}};
     for (int i = 0; i < TILES; i++)
         for (int j = 0; j <= i; j++)

@@ -84,7 +84,8 @@ static void record_solve(sy_graph *graph, const char *device, int64_t n, sy_arra
                          sy_array *iterations) {
     sy_shape cube = SY_SHAPE(n, n, n), with_faces = SY_SHAPE(n + 2, n + 2, n + 2);
     sy_array *r = create((sy_array_desc){SY_F64, cube}), *q = create((sy_array_desc){SY_F64, cube});
-    sy_array *p = create((sy_array_desc){SY_F64, with_faces, .start = {-1, -1, -1}});
+    sy_array *p =
+        create((sy_array_desc){.type = SY_F64, .shape = with_faces, .start = {-1, -1, -1}});
     sy_array_desc number = {SY_F64};
     sy_array *first_rr = create(number), *rr[] = {create(number), create(number)};
     sy_array *pq = create(number), *goes_on = create((sy_array_desc){SY_I32});
@@ -140,9 +141,9 @@ int main(int argc, char **argv) {
     int count = 0;
     sy_queue *queue = sy_queue_create(runtime, device);
     if (!isnan(seconds)) {
-        sy_copy(queue, iterations, create((sy_array_desc){SY_I32, .data = &count}));
+        sy_copy(queue, iterations, create((sy_array_desc){.type = SY_I32, .data = &count}));
         compare(queue, sy_range_of(u), 1 / (double)(n + 1), u,
-                create((sy_array_desc){SY_F64, .data = &error}));
+                create((sy_array_desc){.type = SY_F64, .data = &error}));
     }
     bool failed = isnan(seconds) || sy_queue_wait(queue) != SY_OK ||
                   (argc > 3 && sy_graph_write_dot(graph, argv[3]) != SY_OK);

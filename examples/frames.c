@@ -47,9 +47,14 @@ static sy_status write_frame(sy_item *item, void *folder) {
     return sy_npy_save(slots[item->slot].output, path);
 }
 
-static sy_array *wrap(sy_runtime *runtime, const char *name, void *data, bool constant) {
-    return sy_array_wrap_with(runtime, &(sy_array_desc){SY_F32, SY_SHAPE(SIDE, SIDE), .name = name,
-                                                        .data = data, .constant = constant});
+/* A wrap, or with no data an owned array. */
+static sy_array *frame_of(sy_runtime *runtime, const char *name, void *data, bool constant) {
+    sy_array_desc frame = {.type = SY_F32,
+                           .shape = SY_SHAPE(SIDE, SIDE),
+                           .name = name,
+                           .data = data,
+                           .constant = constant};
+    return data ? sy_array_wrap_with(runtime, &frame) : sy_array_create_with(runtime, &frame);
 }
 
 int main(int argc, char **argv) {
@@ -66,23 +71,22 @@ int main(int argc, char **argv) {
     sy_device_info second = {0};
     sy_device_describe(runtime, 1, &second);
     const char *device = second.is_gpu ? second.name : "cpu";
-    sy_array *gauss = wrap(runtime, "gauss", kernel, true);
+    sy_array *gauss = frame_of(runtime, "gauss", kernel, true);
     for (struct slot *slot = slots; slot < slots + SLOTS; slot++) {
-        slot->input = wrap(runtime, "frame", slot->raw, false);
-        slot->output = wrap(runtime, "blurred", slot->blurred, false);
-        slot->half_done = sy_array_create_with(
-            runtime, &(sy_array_desc){SY_F32, SY_SHAPE(SIDE, SIDE), .name = "half done"});
+        slot->input = frame_of(runtime, "frame", slot->raw, false);
+        slot->output = frame_of(runtime, "blurred", slot->blurred, false);
+        slot->half_done = frame_of(runtime, "half done", NULL, false);
         slot->graph = sy_graph_create(runtime, "blur");
         sy_queue *queue = sy_graph_queue(slot->graph, device);
         sy_matmul(queue, gauss, slot->input, slot->half_done, NULL);
         sy_matmul(queue, slot->half_done, gauss, slot->output, NULL);
     }
 
-    bool failed =
-        sy_pipeline_run(runtime, SLOTS,
-                        SY_STAGES({"read", read_frame}, {"blur", blur_frame, .parallel = true},
-                                  {"write", write_frame, argv[1]})) != SY_OK ||
-        (argc > 2 && sy_graph_write_dot(slots[0].graph, argv[2]) != SY_OK);
+    bool failed = sy_pipeline_run(runtime, SLOTS,
+                                  SY_STAGES({"read", read_frame},
+                                            {.name = "blur", .run = blur_frame, .parallel = true},
+                                            {"write", write_frame, argv[1]})) != SY_OK ||
+                  (argc > 2 && sy_graph_write_dot(slots[0].graph, argv[2]) != SY_OK);
     if (failed)
         fprintf(stderr, "%s\n", sy_last_error());
 

@@ -36,7 +36,8 @@ int main(int argc, char **argv) {
     double squares = 0, time = 0.1 * (double)steps / (double)(n * n);
     sy_runtime *runtime = NULL;
     sy_runtime_create(NULL, &runtime);
-    sy_array_desc field = {SY_F64, SY_SHAPE(m, m, m), (int64_t[]){1, m, m * m}, {-1, -1, -1}};
+    const int64_t strides[] = {1, m, m * m};
+    sy_array_desc field = {SY_F64, SY_SHAPE(m, m, m), strides, {-1, -1, -1}};
     sy_array *u[] = {sy_array_create_with(runtime, &field), sy_array_create_with(runtime, &field)};
     sy_array *sum = sy_array_wrap(runtime, &squares, SY_F64, SY_RANK_0);
     sy_queue *queue = sy_queue_create(runtime, NULL);

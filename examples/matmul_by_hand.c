@@ -21,7 +21,7 @@ static matrix a, b, c;
 
 static sy_status allocate(sy_context *context, void *arg) {
     (void)context;
-    matrix *x = arg;
+    matrix *x = (matrix *)arg;
     for (int i = 0; i < N; i++)
         for (int j = 0; j < N; j++)
             x->elements[i][j] = x == &a ? i + j : x == &b ? i - j : 0;
@@ -49,10 +49,12 @@ static sy_status check_and_free(sy_context *context, void *arg) {
 
 static sy_task add_allocation(sy_runtime *runtime, sy_graph *graph, matrix *x, const char *name) {
     /* Only copies to and from pinned memory can be part of a device graph. */
-    x->host = sy_array_wrap_with(
-        runtime, &(sy_array_desc){SY_I32, SY_SHAPE(N, N), .data = x->elements, .pinned = true});
+    sy_array_desc pinned = {
+        .type = SY_I32, .shape = SY_SHAPE(N, N), .pinned = true, .data = x->elements};
+    x->host = sy_array_wrap_with(runtime, &pinned);
     x->device = sy_array_create(runtime, SY_I32, SY_SHAPE(N, N));
-    return sy_graph_add(graph, &(sy_task_desc){name, allocate, x});
+    sy_task_desc task = {name, allocate, x};
+    return sy_graph_add(graph, &task);
 }
 
 static sy_task add_copy(sy_queue *queue, const sy_array *from, sy_array *to) {
@@ -74,7 +76,8 @@ int main(int argc, char **argv) {
     sy_matmul(queue, a.device, b.device, c.device, NULL);
     sy_task product = sy_queue_last_task(queue);
     sy_task download_c = add_copy(queue, c.device, c.host);
-    sy_task free_all = sy_graph_add(graph, &(sy_task_desc){"free", check_and_free});
+    sy_task_desc last = {"free", check_and_free};
+    sy_task free_all = sy_graph_add(graph, &last);
 
     sy_task_precede(allocate_a, upload_a);
     sy_task_precede(allocate_b, upload_b);
@@ -89,7 +92,8 @@ int main(int argc, char **argv) {
         printf("the product on %s is right\n", sy_queue_device(queue));
 
     sy_graph_destroy(graph);
-    for (matrix **x = (matrix *[]){&a, &b, &c, NULL}; *x; x++) {
+    matrix *all[] = {&a, &b, &c, NULL};
+    for (matrix **x = all; *x; x++) {
         sy_array_destroy((*x)->host);
         sy_array_destroy((*x)->device);
     }

@@ -8,7 +8,7 @@ typedef struct term {
 } term;
 
 static sy_status fibonacci(sy_context *context, void *arg) {
-    term *own = arg, last = {own->n - 1, 0}, before_last = {own->n - 2, 0};
+    term *own = (term *)arg, last = {own->n - 1, 0}, before_last = {own->n - 2, 0};
     own->value = own->n;
     if (own->n < 2)
         return SY_OK;
@@ -24,7 +24,7 @@ typedef struct range {
 } range;
 
 static sy_status quicksort(sy_context *context, void *arg) {
-    range *all = arg;
+    range *all = (range *)arg;
     if (all->first >= all->last)
         return SY_OK;
     unsigned *left = all->first, *right = all->last, pivot = left[(right - left) / 2];
@@ -39,8 +39,9 @@ static sy_status quicksort(sy_context *context, void *arg) {
         *left = *right;
         *right = swapped;
     }
-    sy_spawn(context, quicksort, &(range){all->first, right});
-    sy_spawn(context, quicksort, &(range){right + 1, all->last});
+    range lower = {all->first, right}, upper = {right + 1, all->last};
+    sy_spawn(context, quicksort, &lower);
+    sy_spawn(context, quicksort, &upper);
     return sy_join(context);
 }
 
@@ -57,10 +58,12 @@ int main(void) {
     sy_runtime *runtime = NULL;
     sy_runtime_create(NULL, &runtime);
     term wanted = {25, 0};
-    sy_future *number = sy_async(runtime, &(sy_task_desc){"fibonacci", fibonacci, &wanted}, SY_NOW);
-    sy_future *sorted = sy_async(
-        runtime, &(sy_task_desc){"quicksort", quicksort, &(range){keys, keys + COUNT - 1}}, SY_NOW);
-    sy_future *both = sy_async(runtime, &(sy_task_desc){0}, SY_AFTER(number, sorted));
+    range all = {keys, keys + COUNT - 1};
+    sy_task_desc tasks[] = {
+        {"fibonacci", fibonacci, &wanted}, {"quicksort", quicksort, &all}, {"both"}};
+    sy_future *number = sy_async(runtime, &tasks[0], SY_NOW);
+    sy_future *sorted = sy_async(runtime, &tasks[1], SY_NOW);
+    sy_future *both = sy_async(runtime, &tasks[2], SY_AFTER(number, sorted));
 
     bool failed = sy_future_wait(both, SY_FOREVER) != SY_OK;
     unsigned in_place = 0;

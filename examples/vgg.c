@@ -57,6 +57,7 @@ static sy_array *tensor(int64_t n, int64_t c, int64_t side) {
 
 /* The weights are set now, and the network is recorded. */
 static void record(sy_queue *now, sy_queue *network, sy_array *x, sy_array *sum) {
+    const sy_conv_options options = {.padding = {1, 1}, .relu = true};
     int64_t channels = 3, side = sy_array_layout(x).shape[2];
     for (uint32_t i = 0; i < sizeof layers / sizeof *layers; i++) {
         sy_array *y =
@@ -66,7 +67,7 @@ static void record(sy_queue *now, sy_queue *network, sy_array *x, sy_array *sum)
         } else {
             sy_array *w = tensor(layers[i], channels, 3);
             randomise(now, sy_range_of(w), w, i << 24, sqrtf(6.0F / (float)(9 * channels)));
-            sy_conv2d(network, x, w, y, &(sy_conv_options){.padding = {1, 1}, .relu = true});
+            sy_conv2d(network, x, w, y, &options);
             channels = layers[i];
         }
         x = y;

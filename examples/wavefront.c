@@ -22,7 +22,7 @@ static int least(int a, int b) {
 
 static sy_status fill(sy_context *context, void *arg) {
     (void)context;
-    const tile *own = arg;
+    const tile *own = (const tile *)arg;
     for (int i = own->top; i < own->top + SIDE; i++)
         for (int j = own->left; j < own->left + SIDE; j++)
             distance[i + 1][j + 1] = least(least(distance[i][j + 1], distance[i + 1][j]) + 1,
@@ -47,8 +47,9 @@ int main(int argc, char **argv) {
         for (int j = 0; j < TILES; j++) {
             char name[32];
             snprintf(name, sizeof name, "%d, %d", i, j);
-            tasks[i][j] = sy_graph_add(
-                graph, &(sy_task_desc){name, fill, &(tile){i * SIDE, j * SIDE}, sizeof(tile)});
+            tile own = {i * SIDE, j * SIDE};
+            sy_task_desc task = {name, fill, &own, sizeof own};
+            tasks[i][j] = sy_graph_add(graph, &task);
             if (i > 0)
                 sy_task_precede(tasks[i - 1][j], tasks[i][j]);
             if (j > 0)

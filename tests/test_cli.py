@@ -352,7 +352,7 @@ class Others(Case):
         )
 
     def test_examples(self):
-        for name in "wavefront", "cholesky", "recursion":
+        for name in "wavefront", "cholesky", "recursion", "kmeans":
             self.assertIn("is right", self.succeeds(program=f"examples/{name}"))
         self.succeeds(self.folder, program="examples/frames")
         self.assertEqual(len(list(self.folder.glob("*.npy"))), 23)

@@ -3,6 +3,7 @@
 #ifndef SYSTOLE_ARRAY_H
 #define SYSTOLE_ARRAY_H
 
+#include <systole/detail/language.h>
 #include <systole/runtime.h>
 
 typedef struct sy_array sy_array;
@@ -45,7 +46,6 @@ typedef struct sy_shape {
     int64_t extent[SY_MAX_RANK];
 } sy_shape;
 
-#define SY_COUNT_OF(type, ...) ((int)(sizeof((type[]){__VA_ARGS__}) / sizeof(type)))
 #define SY_SHAPE(...) ((sy_shape){SY_COUNT_OF(int64_t, __VA_ARGS__), {__VA_ARGS__}})
 #define SY_RANK_0 ((sy_shape){0, {0}})
 
@@ -68,7 +68,7 @@ static inline int64_t sy_view_offset(const sy_view *view, const int64_t index[SY
 
 /* One element: SY_ELEMENT(float, view, i, j) = 1. */
 #define SY_ELEMENT(c_type, view, ...)                                                              \
-    (((c_type *)(view).data)[sy_view_offset(&(view), (const int64_t[SY_MAX_RANK]){__VA_ARGS__})])
+    (((c_type *)(view).data)[sy_view_offset(&(view), ((const sy_shape){0, {__VA_ARGS__}}).extent)])
 
 typedef struct sy_array_desc {
     sy_type type;
@@ -111,7 +111,7 @@ typedef struct sy_arrays {
 } sy_arrays;
 
 #define SY_ARRAYS(...)                                                                             \
-    ((sy_arrays){SY_COUNT_OF(sy_array *, __VA_ARGS__), (sy_array *const[]){__VA_ARGS__}})
+    ((sy_arrays){SY_COUNT_OF(sy_array *, __VA_ARGS__), SY_LIST_OF(sy_array *, __VA_ARGS__)})
 
 /* Indices begin to end - 1. A step of 0 means 1; a negative one runs down from end - 1. */
 typedef struct sy_span {

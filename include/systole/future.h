@@ -12,7 +12,7 @@ typedef struct sy_futures {
 } sy_futures;
 
 #define SY_AFTER(...)                                                                              \
-    ((sy_futures){SY_COUNT_OF(sy_future *, __VA_ARGS__), (sy_future *const[]){__VA_ARGS__}})
+    ((sy_futures){SY_COUNT_OF(sy_future *, __VA_ARGS__), SY_LIST_OF(sy_future *, __VA_ARGS__)})
 #define SY_NOW ((sy_futures){0, NULL})
 
 /* Starts a task and returns at once. It follows the given futures, and is skipped with their

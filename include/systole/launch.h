@@ -59,9 +59,9 @@ typedef struct sy_arguments {
 
 /* SY_ARGUMENTS(SY_PASS(x), SY_PASS_VALUE(float, 2)) */
 #define SY_PASS(array) ((sy_argument){array, NULL, 0})
-#define SY_PASS_VALUE(type, ...) ((sy_argument){NULL, (type[]){__VA_ARGS__}, sizeof(type)})
+#define SY_PASS_VALUE(type, ...) ((sy_argument){NULL, SY_LIST_OF(type, __VA_ARGS__), sizeof(type)})
 #define SY_ARGUMENTS(...)                                                                          \
-    ((sy_arguments){SY_COUNT_OF(sy_argument, __VA_ARGS__), (const sy_argument[]){__VA_ARGS__}})
+    ((sy_arguments){SY_COUNT_OF(sy_argument, __VA_ARGS__), SY_LIST_OF(sy_argument, __VA_ARGS__)})
 
 /* What the function that SY_KERNEL defines calls. */
 SY_API sy_status sy_launch(sy_queue *queue, sy_kernel *kernel, const sy_range *range,

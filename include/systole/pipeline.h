@@ -28,7 +28,7 @@ typedef struct sy_stages {
 } sy_stages;
 
 #define SY_STAGES(...)                                                                             \
-    ((sy_stages){SY_COUNT_OF(sy_stage, __VA_ARGS__), (const sy_stage[]){__VA_ARGS__}})
+    ((sy_stages){SY_COUNT_OF(sy_stage, __VA_ARGS__), SY_LIST_OF(sy_stage, __VA_ARGS__)})
 
 /* Equals
  *

@@ -8,7 +8,7 @@
  */
 #define SY_PARAMETERS(...)                                                                         \
     ((sy_parameters){SY_COUNT(__VA_ARGS__),                                                        \
-                     (const sy_parameter[]){SY_EACH(SY_DESCRIBE, __VA_ARGS__)}})
+                     SY_LIST_OF(sy_parameter, SY_EACH(SY_DESCRIBE, __VA_ARGS__))})
 
 typedef struct sy_kernel_desc {
     const char *name; /* of the __global__ or __kernel function */

@@ -14,6 +14,18 @@
 #define SY_AT_OF_RANK(rank, array, i0, i1, i2, i3, i4, i5, ...)                                    \
     array.data[sy_offset(&array.axes, array.has_rank_##rank, i0, i1, i2, i3, i4, i5)]
 
+#ifdef __cplusplus
+template <typename Type> constexpr sy_type sy_type_of = sy_type(0);
+template <> constexpr inline sy_type sy_type_of<uint8_t> = SY_U8;
+template <> constexpr inline sy_type sy_type_of<int32_t> = SY_I32;
+template <> constexpr inline sy_type sy_type_of<uint32_t> = SY_U32;
+template <> constexpr inline sy_type sy_type_of<int64_t> = SY_I64;
+template <> constexpr inline sy_type sy_type_of<uint64_t> = SY_U64;
+template <> constexpr inline sy_type sy_type_of<float> = SY_F32;
+template <> constexpr inline sy_type sy_type_of<double> = SY_F64;
+#define SY_TYPE_OF(type) sy_type_of<type>
+#define SY_ATOMIC_(update, element, value, expected) sy_atomic(update, &(element), value, expected)
+#else
 /* On devices _Generic is a macro, which gives an overloaded function. */
 #define SY_ATOMIC_(update, element, value, expected)                                               \
     _Generic((element), int32_t: sy_atomic_i32, uint32_t: sy_atomic_u32, int64_t: sy_atomic_i64,   \
@@ -23,6 +35,7 @@
     _Generic((type *)0, uint8_t *: SY_U8, int32_t *: SY_I32, uint32_t *: SY_U32,                   \
              int64_t *: SY_I64, uint64_t *: SY_U64, float *: SY_F32, double *: SY_F64,             \
              default: (sy_type)0)
+#endif
 
 /* A parameter is (sort, type, rank, name, qualifier, role). SY_FOR gives it to the macro whose name
  * joins its sort and a use. */
@@ -60,13 +73,13 @@
 /* What is read before the loop, where no store can seem to change it; and how the body gets that. */
 #define SY_HOIST(k, parameter) SY_FOR(HOISTED, k, parameter)
 #define SY_ARRAY_HOISTED(k, type, rank, name, ...)                                                 \
-    _Static_assert(SY_TYPE_OF(type) && rank <= SY_MAX_RANK, #name " has no array's type or rank"); \
+    SY_ASSERT(SY_TYPE_OF(type) != 0 && rank <= SY_MAX_RANK, #name " has no array's type or rank"); \
     const sy_axes sy_own_##name = sy_axes_in(sy_at, sy_kind, k, rank, sizeof(type));
 #define SY_VALUE_HOISTED(k, type, rank, name, ...)                                                 \
-    _Static_assert(_Alignof(type) <= 8, #name " needs more alignment than 8 bytes"); \
+    SY_ASSERT(__alignof__(type) <= 8, #name " needs more alignment than 8 bytes"); \
     const type sy_own_##name = *(const type *)sy_data_##name;
 #define SY_REDUCTION_HOISTED(k, type, rank, name, ...)                                             \
-    _Static_assert(SY_TYPE_OF(type), #name " has no array's type");                                \
+    SY_ASSERT(SY_TYPE_OF(type) != 0, #name " has no array's type");                                \
     sy_reduces = true;
 
 #define SY_OFFER(k, parameter) SY_FOR(OFFERED, k, parameter),
@@ -168,7 +181,7 @@
 
 #define SY_DEFINE_KERNEL(name, parameters, indices, text, ...)                                     \
     enum { sy_rank_##name = SY_COUNT indices };                                                    \
-    _Static_assert(sy_rank_##name <= SY_MAX_RANK, #name " has too many indices");                  \
+    SY_ASSERT(sy_rank_##name <= SY_MAX_RANK, #name " has too many indices");                  \
     SY_DEFINE_LOOPS(name, parameters, indices, __VA_ARGS__)                              \
     static const sy_parameter sy_parameters_##name[] = {                                           \
         SY_EACH(SY_DESCRIBE, SY_OPENED parameters)};                                               \

@@ -146,9 +146,16 @@ SY_PORTABLE int64_t sy_index_in(const sy_tile *tile, sy_loop_kind kind, int rank
         }                                                                                          \
     }
 
-SY_DEFINE_ATOMIC(sy_atomic_i32, int32_t)
-SY_DEFINE_ATOMIC(sy_atomic_u32, uint32_t)
-SY_DEFINE_ATOMIC(sy_atomic_i64, int64_t)
-SY_DEFINE_ATOMIC(sy_atomic_u64, uint64_t)
+/* C++ overloads one name, as devices do. */
+#ifdef __cplusplus
+#define SY_ATOMIC_FOR(suffix) sy_atomic
+#else
+#define SY_ATOMIC_FOR(suffix) sy_atomic_##suffix
+#endif
+
+SY_DEFINE_ATOMIC(SY_ATOMIC_FOR(i32), int32_t)
+SY_DEFINE_ATOMIC(SY_ATOMIC_FOR(u32), uint32_t)
+SY_DEFINE_ATOMIC(SY_ATOMIC_FOR(i64), int64_t)
+SY_DEFINE_ATOMIC(SY_ATOMIC_FOR(u64), uint64_t)
 
 #endif

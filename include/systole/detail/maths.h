@@ -10,11 +10,13 @@
 float sy_root_f32(float x) __asm__("llvm.sqrt.f32");
 double sy_root_f64(double x) __asm__("llvm.sqrt.f64");
 #else
+#ifndef __cplusplus
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wredundant-decls"
 float __builtin_sqrtf(float x) __attribute__((const));
 double __builtin_sqrt(double x) __attribute__((const));
 #pragma GCC diagnostic pop
+#endif
 #define sy_root_f32 __builtin_sqrtf
 #define sy_root_f64 __builtin_sqrt
 #endif
