@@ -20,3 +20,13 @@ systole_program(heat3d heat3d alone heat3d_main.c)
 if(SYSTOLE_WITH_MPI)
     systole_program(heat3d_mpi heat3d_mpi mpi heat3d_main.c)
 endif()
+
+if(NOT CMAKE_CROSSCOMPILING)
+    add_custom_command(
+        OUTPUT ${PROJECT_BINARY_DIR}/systole.1
+        COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:systole_cli> -DVERSION=${PROJECT_VERSION}
+                -DTEMPLATE=${CMAKE_CURRENT_SOURCE_DIR}/systole.1.in -DOUTPUT=${PROJECT_BINARY_DIR}/systole.1
+                -P ${PROJECT_SOURCE_DIR}/cmake/Manual.cmake
+        DEPENDS systole_cli systole.1.in VERBATIM)
+    add_custom_target(manual_page ALL DEPENDS ${PROJECT_BINARY_DIR}/systole.1)
+endif()

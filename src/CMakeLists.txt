@@ -91,28 +91,33 @@ systole_embed(systole_core sy_text_prelude ops/kernel/text/prelude.inc)
 systole_embed(systole_core sy_text_shared ops/kernel/text/shared.h)
 systole_embed(systole_core sy_text_frame ops/kernel/text/frame.inc)
 
-add_library(systole SHARED ${objects})
-add_library(systole_static STATIC ${objects})
-add_library(Systole::systole ALIAS systole)
-foreach(library systole systole_static)
-    target_include_directories(${library} INTERFACE ${PROJECT_SOURCE_DIR}/include)
-    target_link_libraries(${library} PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
-    set_target_properties(${library} PROPERTIES OUTPUT_NAME systole
+# A shared library and a static one, which programs know as Systole::SHARED_NAME and Systole::STATIC_NAME.
+function(systole_libraries target file shared_name static_name)
+    add_library(${target} SHARED ${ARGN})
+    add_library(${target}_static STATIC ${ARGN})
+    add_library(Systole::${shared_name} ALIAS ${target})
+    add_library(Systole::${static_name} ALIAS ${target}_static)
+    set_target_properties(${target} ${target}_static PROPERTIES OUTPUT_NAME ${file}
                           LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
                           ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+    set_target_properties(${target} PROPERTIES EXPORT_NAME ${shared_name} VERSION ${PROJECT_VERSION}
+                          SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+    set_target_properties(${target}_static PROPERTIES EXPORT_NAME ${static_name})
+endfunction()
+
+systole_libraries(systole systole systole static ${objects})
+foreach(library systole systole_static)
+    target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+    target_link_libraries(${library} PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
 endforeach()
 
 if(SYSTOLE_WITH_MPI)
     file(GLOB sources CONFIGURE_DEPENDS mpi/*.c)
     add_library(systole_mpi_core OBJECT ${sources})
     target_link_libraries(systole_mpi_core PRIVATE systole_internals MPI::MPI_C)
-    add_library(systole_mpi SHARED $<TARGET_OBJECTS:systole_mpi_core>)
-    add_library(systole_mpi_static STATIC $<TARGET_OBJECTS:systole_mpi_core>)
-    add_library(Systole::mpi ALIAS systole_mpi)
+    systole_libraries(systole_mpi systole-mpi mpi mpi_static $<TARGET_OBJECTS:systole_mpi_core>)
+    set_target_properties(systole_mpi PROPERTIES INSTALL_RPATH $ORIGIN)
     foreach(kind "" _static)
         target_link_libraries(systole_mpi${kind} PUBLIC systole${kind} MPI::MPI_C PRIVATE m)
-        set_target_properties(systole_mpi${kind} PROPERTIES OUTPUT_NAME systole-mpi
-                              LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
-                              ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
     endforeach()
 endif()

@@ -1,0 +1,17 @@
+# A script that writes the manual page, from what PROGRAM's own help says, to OUTPUT.
+function(help_of result)
+    execute_process(COMMAND ${PROGRAM} ${ARGN} --help OUTPUT_VARIABLE text COMMAND_ERROR_IS_FATAL ANY)
+    string(REPLACE "\\" "\\e" text "${text}")
+    string(REPLACE "-" "\\-" text "${text}")
+    string(REPLACE "\n" "\n\\&" text "\\&${text}")
+    set(${result} ".nf\n${text}\n.fi\n" PARENT_SCOPE)
+endfunction()
+
+help_of(SYNOPSIS)
+string(REGEX MATCHALL "&  [a-z0-9]+ " commands "${SYNOPSIS}")
+foreach(command ${commands})
+    string(REGEX REPLACE "[& ]" "" command ${command})
+    help_of(help ${command})
+    string(APPEND COMMANDS ".SS ${command}\n${help}")
+endforeach()
+configure_file(${TEMPLATE} ${OUTPUT} @ONLY)
