@@ -4,6 +4,11 @@ BENCH ?= matmul tasks launch heat conv sort systolic
 INSTALL ?= yes
 JOBS ?= $(shell nproc)
 
+ifeq ($(BENCH),sweep)
+override BENCH = matmul conv sort heat
+export BENCH_DRAWS ?= 40
+endif
+
 NEED = INSTALL=$(INSTALL) scripts/need.sh gcc libc6-dev cmake libxxhash-dev opencl-c-headers \
 	pkg-config libhdf5-dev libpng-dev libgif-dev libcsv-dev libinih-dev
 MPI = $(if $(shell command -v mpicc),,libopenmpi-dev openmpi-bin)

@@ -1,5 +1,5 @@
 add_library(bench_harness STATIC harness.c operands.c)
-target_link_libraries(bench_harness PUBLIC systole_problem)
+target_link_libraries(bench_harness PUBLIC systole_problem m)
 
 add_executable(table table.c)
 target_link_libraries(table PRIVATE bench_harness)

@@ -220,12 +220,28 @@ static void compare(const place *on, const int n[6], int images, const char *way
         sy_array_destroy(given.arrays[i]);
 }
 
-static void compare_all(const place *on, int batch) {
-    static const char *const ways[] = {"", " NHWC", " graph"};
+static const char *const ways[] = {"", " NHWC", " graph"};
+
+static void sweep(const place *on, int batch) {
+    for (int left = bench_sweep(); left > 0; left--) {
+        int channels = bench_draw_size(3, 512), filters = bench_draw_size(8, 512);
+        int side = bench_draw_size(7, 4096 / (int64_t)sqrt(8 * fmax(channels, filters)));
+        int window = (int[]){1, 3, 3, 3, 5}[bench_draw_below(5)], stride = 1 + !bench_draw_below(4);
+        int groups = window == 1 || bench_draw_below(6) ? 1 : channels;
+        compare(on, (int[]){channels, side, groups > 1 ? groups : filters, window, stride, groups},
+                bench_draw_size(1, batch), on->only_way ? on->only_way : ways[left % 3]);
+    }
+}
+
+static void compare_listed(const place *on, int batch) {
     for (size_t way = 0; way < (on->only_way ? 1 : LENGTH(ways)); way++)
         for (int images = 1; images <= batch; images += batch - 1)
             for (size_t i = 0; i < LENGTH(layers); i++)
                 compare(on, layers[i], images, on->only_way ? on->only_way : ways[way]);
+}
+
+static void compare_all(const place *on, int batch) {
+    (bench_sweep() ? sweep : compare_listed)(on, batch);
 }
 
 int main(int argc, char **argv) {

@@ -2,6 +2,7 @@
 #include "harness.h"
 
 #include <fcntl.h>
+#include <math.h>
 #include <regex.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -23,6 +24,7 @@ static FILE *csv;
 static regex_t pattern;
 static int wrong_results;
 static char errors[256];
+static unsigned short draws[3];
 
 static double seconds_on(clockid_t clock) {
     struct timespec now;
@@ -63,6 +65,25 @@ bool bench_wants(const char *name, const char *device) {
     char line[256];
     snprintf(line, sizeof line, "%s %s", name, device);
     return regexec(&pattern, line, 0, NULL, 0) == 0;
+}
+
+static int setting(const char *name) {
+    const char *text = getenv(name);
+    return text ? (int)strtol(text, NULL, 10) : 0;
+}
+
+int bench_sweep(void) {
+    draws[0] = draws[2] = 1;
+    draws[1] = (unsigned short)setting("BENCH_SEED");
+    return setting("BENCH_DRAWS");
+}
+
+int bench_draw_size(int64_t least, int64_t most) {
+    return (int)((double)least * pow((double)(most + 1) / (double)least, erand48(draws)));
+}
+
+int bench_draw_below(int count) {
+    return (int)(erand48(draws) * count);
 }
 
 int bench_cuda_devices(sy_runtime *runtime) {

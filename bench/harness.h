@@ -23,6 +23,13 @@ int bench_end(void);
 
 bool bench_wants(const char *name, const char *device);
 
+/* A sweep times drawn cases in place of the listed ones. This gives their number, BENCH_DRAWS, or 0
+ * outside a sweep. It also starts the draws again from BENCH_SEED. */
+int bench_sweep(void);
+/* From least to most, with each doubling as likely as the next. */
+int bench_draw_size(int64_t least, int64_t most);
+int bench_draw_below(int count);
+
 /* The first contestant is Systole, and is compared with the fastest of the others. */
 void bench_compare(const char *name, const char *device, int threads,
                    const contestant *contestants);

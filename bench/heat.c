@@ -154,7 +154,14 @@ static void compare(const place *on, const int xyz[3], rival against, bool recor
     free(own.start);
 }
 
-static void compare_all(const place *on) {
+static void sweep(const place *on) {
+    for (int left = bench_sweep(); left > 0; left--) {
+        int x = bench_draw_size(8, 500), y = bench_draw_size(8, 500), z = bench_draw_size(8, 500);
+        compare(on, (int[]){x, y, z}, LOOP, left % 2);
+    }
+}
+
+static void compare_listed(const place *on) {
     static const int large[][3] = {{512, 512, 512}, {300, 417, 250}, {417, 300, 250}};
     static const int small[][3] = {
         {32, 32, 32}, {64, 64, 64}, {101, 75, 90}, {128, 128, 128}, {1000, 1000, 8}};
@@ -179,9 +186,11 @@ int main(int argc, char **argv) {
     char greeting[16];
     child devito = child_start((const char *[]){"python3", "bench/peers/devito_heat.py", NULL});
     on.devito = fgets(greeting, sizeof greeting, devito.output) ? &devito : NULL;
+    void (*compare_all)(const place *) = bench_sweep() ? sweep : compare_listed;
     compare_all(&on);
     child_end(&devito);
-    compare_ranks(on.info.units);
+    if (!bench_sweep())
+        compare_ranks(on.info.units);
 
 #ifdef BENCH_WITH_CUDA
     /* An OpenCL device has a peer only if it is also the last CUDA device. */

@@ -75,27 +75,35 @@ static void compare_series(sy_runtime *runtime, sy_type type, int64_t n, bool re
     operands_free(&x);
 }
 
-int main(int argc, char **argv) {
+static void compare_auto(sy_runtime *runtime, sy_type type) {
     static const int64_t series_sizes[] = {10, 100, 300, 600, 1000, 2000},
                          cold_sizes[] = {100, 3000, 9000};
+    for (size_t i = 0; i < LENGTH(series_sizes); i++)
+        compare_series(runtime, type, series_sizes[i], false);
+    compare_series(runtime, type, 1000, true);
+    /* Without a GPU there is no choice for a large product to show. */
+    for (size_t i = 0; i < (bench_cuda_devices(runtime) ? LENGTH(cold_sizes) : 1); i++)
+        compare_cold(runtime, type, cold_sizes[i]);
+}
+
+static void sweep_auto(sy_runtime *runtime, sy_type type) {
+    for (int left = bench_sweep() / 8; left > 0; left--)
+        compare_series(runtime, type, bench_draw_size(8, 3000), left % 2);
+}
+
+int main(int argc, char **argv) {
     if (argc == 5 && strcmp(argv[1], COLD) == 0)
         return run_cold(argv + 2);
     bench_begin(argc, argv);
     sy_runtime *runtime = NULL;
     bench_require(sy_runtime_create(NULL, &runtime));
-    compare_on_cpu(runtime);
+    (bench_sweep() ? sweep_on_cpu : compare_on_cpu)(runtime);
 #ifdef BENCH_WITH_CUDA
     for (int index = 1; index <= bench_cuda_devices(runtime); index++)
-        compare_on_gpu(runtime, index);
+        (bench_sweep() ? sweep_on_gpu : compare_on_gpu)(runtime, index);
 #endif
-    for (sy_type type = SY_I32; type <= SY_F32; type += SY_F32 - SY_I32) {
-        for (size_t i = 0; i < LENGTH(series_sizes); i++)
-            compare_series(runtime, type, series_sizes[i], false);
-        compare_series(runtime, type, 1000, true);
-        /* Without a GPU there is no choice for a large product to show. */
-        for (size_t i = 0; i < (bench_cuda_devices(runtime) ? LENGTH(cold_sizes) : 1); i++)
-            compare_cold(runtime, type, cold_sizes[i]);
-    }
+    for (sy_type type = SY_I32; type <= SY_F32; type += SY_F32 - SY_I32)
+        (bench_sweep() ? sweep_auto : compare_auto)(runtime, type);
     sy_runtime_destroy(runtime);
     return bench_end();
 }

@@ -9,5 +9,7 @@
 void compare_on_cpu(sy_runtime *runtime);
 void compare_on_gpu(sy_runtime *runtime, int index);
 void compare_f32_on_gpu(sy_runtime *runtime, int index);
+void sweep_on_cpu(sy_runtime *runtime);
+void sweep_on_gpu(sy_runtime *runtime, int index);
 
 #endif

@@ -77,6 +77,18 @@ static void compare(sy_runtime *runtime, sy_type type, int bits, shape s, bool r
     operands_free(&x);
 }
 
+/* Eigen's peer takes only squares in rows. */
+void sweep_on_cpu(sy_runtime *runtime) {
+    for (int left = bench_sweep(); left > 0; left--) {
+        sy_type type = (sy_type[]){SY_F32, SY_F32, SY_F64, SY_F64, SY_I32}[bench_draw_below(5)];
+        int m = bench_draw_size(2, 3000), n = bench_draw_size(2, 3000),
+            k = bench_draw_size(2, 3000);
+        int transposed = bench_draw_below(4);
+        compare(runtime, type, 32, type == SY_I32 ? (shape){n, n, n} : (shape){m, n, k, transposed},
+                left % 2);
+    }
+}
+
 void compare_on_cpu(sy_runtime *runtime) {
     static const int64_t integer_sizes[] = {100, 173, 300, 500, 1000, 2000, 4000};
     static const int64_t real_sizes[] = {10,  16,  23,  32,  50,  64,   77,   100,  128,

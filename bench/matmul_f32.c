@@ -136,6 +136,14 @@ static void compare(sy_runtime *runtime, int index, const int64_t sizes[4], cons
     end(&own);
 }
 
+void sweep_on_gpu(sy_runtime *runtime, int index) {
+    for (int left = bench_sweep(); left > 0; left--) {
+        int m = bench_draw_size(8, 9000), n = bench_draw_size(8, 9000),
+            k = bench_draw_size(8, 9000);
+        compare(runtime, index, (int64_t[]){m, n, k, 1}, left % 2 ? "graph" : "queue");
+    }
+}
+
 void compare_f32_on_gpu(sy_runtime *runtime, int index) {
     static const int64_t shapes[][4] = {
         {64, 64, 64, 1},       {256, 256, 256, 1},    {512, 512, 512, 1},    {768, 768, 768, 1},

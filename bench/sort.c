@@ -296,23 +296,44 @@ static void compare_on_gpu(const char *device, bool is_cuda) {
     compare(device, (task){SY_I32, 1, KEYS, "near", "odd-even", for_one});
 }
 
+static void compare_listed(const char *device, bool is_cuda) {
+    if (strcmp(device, "cpu") == 0)
+        compare_on_cpu();
+    else
+        compare_on_gpu(device, is_cuda);
+    for (int length = 10; length <= 10000; length *= 10) {
+        compare(device,
+                (task){SY_I32, 1, length, "random", "odd-even", BY_SWAPS | is_cuda * BY_LAUNCHES});
+        compare(device, (task){SY_I32, 1, length, "random", "", BY_SWAPS});
+    }
+}
+
+/* CUB's peer takes only 32-bit keys. */
+static void sweep(const char *device, bool is_cuda) {
+    static const sy_type types[] = {SY_I32, SY_F32, SY_I64, SY_F64};
+    static const char *const orders[] = {"random",   "random", "random", "sorted",
+                                         "reversed", "few",    "near"};
+    int rival = is_cuda ? BY_CUB : strcmp(device, "cpu") == 0 ? BY_VQSORT : BY_OUR_CUDA;
+    for (int left = bench_sweep(); left > 0; left--) {
+        sy_type type = types[bench_draw_below(is_cuda ? 2 : 4)];
+        int length = bench_draw_size(2, KEYS / 4), rows = bench_draw_size(1, KEYS / 2 / length);
+        compare(device, (task){type, rows, length, orders[bench_draw_below(LENGTH(orders))],
+                               left % 2 ? "graph" : "", rival});
+    }
+}
+
 int main(int argc, char **argv) {
     bench_begin(argc, argv);
     bench_require(sy_runtime_create(NULL, &runtime));
     snprintf(keys_file, sizeof keys_file, "%s.npy", argv[1]);
-    compare_on_cpu();
     int gpus = bench_cuda_devices(runtime);
     sy_device_info info, cuda = {0};
     for (int index = 0; sy_device_describe(runtime, index, &info) == SY_OK; index++) {
         bool is_cuda = index == 1 && gpus > 0;
         cuda = is_cuda ? info : cuda;
-        if (is_cuda || (gpus > 0 && index > gpus && strcmp(info.model, cuda.model) == 0))
-            compare_on_gpu(info.name, is_cuda);
-        for (int length = 10; length <= 10000; length *= 10) {
-            compare(info.name, (task){SY_I32, 1, length, "random", "odd-even",
-                                      BY_SWAPS | is_cuda * BY_LAUNCHES});
-            compare(info.name, (task){SY_I32, 1, length, "random", "", BY_SWAPS});
-        }
+        if (index == 0 || is_cuda ||
+            (gpus > 0 && index > gpus && strcmp(info.model, cuda.model) == 0))
+            (bench_sweep() ? sweep : compare_listed)(info.name, is_cuda);
     }
     for (peer *each = peers; each < peers + LENGTH(peers); each++)
         if (each->python.input)
