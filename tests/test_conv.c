@@ -187,6 +187,22 @@ TEST(deep_layers_of_any_window) {
     }
 }
 
+/* On CUDA these make a 1 x 1 filter of each place in the window. */
+TEST(many_channels_and_few_filters) {
+    static const float strays[] = {0, NAN, INFINITY, 3e30F, 1e-30F};
+    for (int trial = 0; trial < (on_gpu && !IS_SLOW ? 100 : 10); trial++) {
+        sy_conv_options options = {.groups = (int)random_in(1, 3), .relu = one_in(2)};
+        int64_t rows = random_window(&options, 0), columns = random_window(&options, 1);
+        layer own = layer_of(SY_SHAPE(random_in(1, 3), options.groups * random_in(60, 200),
+                                      random_in(13, 16), random_in(13, 16)),
+                             SY_SHAPE(options.groups * random_in(1, 12), rows, columns), options);
+        own.has_bias = one_in(2);
+        tensor *spoilt = trial % 5 < 3 && one_in(2) ? &own.w : &own.x;
+        spoilt->values[random_in(0, spoilt->count - 1)] = strays[trial % 5];
+        check(&own, "direct");
+    }
+}
+
 /* On Hopper these split each patch of the input once. */
 TEST(direct_3x3_with_channels_in_32s) {
     static const float strays[] = {0, NAN, INFINITY, 1e9F, 1e-30F, -3e30F};
@@ -414,7 +430,8 @@ TEST(empty_batches_channels_and_images) {
 }
 
 RUN_CASES(CASE(any_window_stride_dilation_and_groups), CASE(deep_layers_of_any_window),
-          CASE(direct_3x3_with_channels_in_32s), CASE(channels_may_differ_widely_in_scale),
+          CASE(many_channels_and_few_filters), CASE(direct_3x3_with_channels_in_32s),
+          CASE(channels_may_differ_widely_in_scale),
           CASE(winograd_of_any_size_within_any_workspace), CASE(awkward_and_large_layers),
           CASE(few_tiles_of_many_channels), CASE(depthwise_3x3_of_any_size),
           CASE(the_error_stays_below_3e_6_up_to_512_channels),

@@ -35,6 +35,7 @@ typedef struct sy_conv_scheme {
     bool goes_by_planes;        /* whether the CPU's vectors run along the rows */
     bool has_few_tiles;         /* whether the CPU transforms the filters as it multiplies */
     bool goes_by_patches;       /* whether Hopper splits each patch of the input just once */
+    bool goes_by_taps;          /* whether CUDA makes a 1 x 1 filter of each place in the window */
     int kernel, threads;
     int64_t block, split; /* tiles or pixels at a time; and parts that their channels go in */
 } sy_conv_scheme;

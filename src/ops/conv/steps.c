@@ -92,6 +92,7 @@ static sy_status add_filter_step(planner *state, const sy_conv_needs *needs) {
     own->scheme.is_winograd = scheme->is_winograd;
     own->scheme.is_plain = scheme->is_plain;
     own->scheme.goes_by_patches = scheme->goes_by_patches;
+    own->scheme.goes_by_taps = scheme->goes_by_taps;
     own->scheme.has_few_tiles = scheme->has_few_tiles;
     if (needs->form_follows_input)
         memcpy(own->input_strides, state->job.tensors[SY_INPUT].strides + 1,

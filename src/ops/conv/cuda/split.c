@@ -4,6 +4,7 @@
 
 #include "ops/conv/cuda/arguments.h"
 #include "ops/conv/cuda/patches.h"
+#include "ops/conv/cuda/taps.h"
 #include "ops/matmul/cuda/halves.h"
 
 extern const unsigned char sy_image_tensor[];
@@ -68,7 +69,7 @@ static bool gain(const sy_device *device, int64_t budget, const sy_conv_job *job
     const int64_t *strides = job->tensors[SY_OUTPUT].strides;
     if (job->scheme.is_winograd)
         return sy_split_suits(device) && FEWEST_TILES_A_BLOCK * tile_bytes(job) <= budget;
-    if (sy_patches_apply(device, layer))
+    if (sy_patches_apply(device, layer) || sy_taps_gain(device, budget, job))
         return true;
     bool is_in_line = layer->out[0] == 1 || strides[2] == layer->out[1] * strides[3];
     return sy_split_suits(device) && is_in_line && layer->filters >= FEWEST_FILTERS &&
@@ -78,6 +79,10 @@ static bool gain(const sy_device *device, int64_t budget, const sy_conv_job *job
 static sy_status arrange(sy_device *device, int64_t budget, sy_conv_job *job,
                          sy_conv_needs *needs) {
     job->scheme.goes_by_patches = !job->scheme.is_winograd && sy_patches_apply(device, &job->layer);
+    job->scheme.goes_by_taps = !job->scheme.is_winograd && !job->scheme.goes_by_patches &&
+                               sy_taps_gain(device, budget, job);
+    if (job->scheme.goes_by_taps)
+        return sy_taps_arrange(device, budget, job, needs);
     sy_halves filters = filter_form(job);
     needs->bytes[SY_FORM] = sy_conv_form_bytes(job) + sy_halves_bytes(&filters, true);
     SY_TRY(sy_split_load(device));
@@ -137,6 +142,8 @@ static sy_status prepare_filters(sy_device *device, void *stream, const sy_conv_
 
 /* A product in doubt is NaN, which makes the inverse transform do its tile again. */
 static sy_status run(sy_device *device, void *stream, sy_conv_phase phase, const sy_conv_job *job) {
+    if (job->scheme.goes_by_taps)
+        return sy_taps_run(device, stream, phase, job);
     if (phase == SY_PREPARE_FILTERS)
         return prepare_filters(device, stream, job);
     if (phase == SY_CONVOLVE)

@@ -47,8 +47,9 @@ KERNEL(sy_transform_and_split, SY_CONV_THREADS, 4) {
     }
 }
 
-/* Gathers two pixels' windows by the packed filters' table. Where the channels come in eights, a
- * thread's depths have one place in the window, whose entry it fetches a slab ahead. */
+/* Gathers two pixels' windows by the packed filters' table. Where the channels come in eights or
+ * the window is 1 x 1, a thread's depths have one place in it, whose entry it fetches a slab ahead.
+ */
 struct window_rows {
     const sy_conv_launch *job;
     sy_window windows[2];
@@ -62,10 +63,11 @@ struct window_rows {
 
     INLINE void load(float (&values)[2][QUARTER]) {
         const sy_layer *layer = &job->layer;
-        if (layer->channels % QUARTER == 0)
+        int count = layer->channels % QUARTER ? min(layer->channels - depth, QUARTER) : QUARTER;
+        if (layer->channels % QUARTER == 0 || layer->window[0] * layer->window[1] == 1)
             EACH (half, 2)
                 line_reader(windows[half].corner + first.x, STRIDE(SY_INPUT, 1) * sizeof(float),
-                            sy_sees(layer, &windows[half], first.y) ? QUARTER : 0)
+                            sy_sees(layer, &windows[half], first.y) ? count : 0)
                     .load(values[half]);
         else
             EACH (i, QUARTER) {
