@@ -352,7 +352,7 @@ class Others(Case):
         )
 
     def test_examples(self):
-        for name in "wavefront", "cholesky", "recursion", "kmeans":
+        for name in "wavefront", "cholesky", "recursion":
             self.assertIn("is right", self.succeeds(program=f"examples/{name}"))
         self.succeeds(self.folder, program="examples/frames")
         self.assertEqual(len(list(self.folder.glob("*.npy"))), 23)
@@ -365,6 +365,7 @@ class Others(Case):
             self.succeeds(program="examples/first_kernel"),
             f"12 + 24 + 36 + 48 = 120, on {DEVICE}\n",
         )
+        self.assertIn("is right", self.succeeds(program="examples/kmeans"))
         report = self.succeeds("21", program="examples/conjugate_gradient")
         self.assertLess(float(report.split()[-1]), 1e-9)
 

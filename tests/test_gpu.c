@@ -203,6 +203,18 @@ TEST(auto_starts_the_gpu_for_repeated_work) {
     product_check(&p);
 }
 
+TEST(auto_knows_a_gpu_that_was_started_by_name) {
+    auto_on_one_thread();
+    new_queue("cuda");
+    sy_shape shape = SY_SHAPE(400, 400);
+    sy_graph *graph = new_graph("middling");
+    sy_queue *recorder = sy_graph_queue(graph, "auto");
+    sy_array *a = keep(sy_array_create(runtime, SY_I64, shape));
+    sy_matmul(recorder, a, a, keep(sy_array_create(runtime, SY_I64, shape)), NULL);
+    drawing_of(graph);
+    assert_string_equal(sy_queue_device(recorder), "cuda:0");
+}
+
 TEST(auto_now_and_then_retries_a_device_that_measured_badly) {
     sy_history history = {0};
     const sy_workload nothing = {runtime};
@@ -348,6 +360,7 @@ RUN_CASES(CASE(only_what_is_needed_moves), CASE(copies_join_the_device_graph_onl
           CASE(device_pointers_mix_with_cuda_code), CASE(auto_leaves_the_gpu_alone_for_small_work),
           CASE(auto_takes_the_gpu_for_large_work_that_fits),
           CASE(auto_starts_the_gpu_for_repeated_work),
+          CASE(auto_knows_a_gpu_that_was_started_by_name),
           CASE(auto_now_and_then_retries_a_device_that_measured_badly),
           CASE(cached_copies_go_first_when_memory_is_short),
           CASE(a_fault_loses_the_device_and_nothing_else),

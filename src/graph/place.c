@@ -155,6 +155,9 @@ sy_device *sy_place(const sy_workload *workload, sy_history *history) {
         history->host_runs_left--;
         return runtime->devices[SY_HOST];
     }
+    /* A GPU that the program has asked for may have started, and is then no longer a guess. */
+    if (!atomic_load(&runtime->candidates) && atomic_load(&runtime->device_count) > 1)
+        sy_devices_find_candidates(runtime);
     while (atomic_load(&runtime->candidates) != 1U << SY_HOST) {
         offer offers[SY_MAX_DEVICES] = {0};
         int count = gather_offers(workload, offers);
