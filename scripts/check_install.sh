@@ -17,17 +17,17 @@ flags="-Wall -Werror $(pkg-config --cflags --libs systole) -lm"
 cp "$manual"/examples/*.c .
 awk '/^```$/ { in_code = 0 } in_code; /^```c$/ { in_code = 1 }' "$manual/docs/tutorial.md" >tutorial.c
 
-printf '%s\n' *.c | xargs -P "$(nproc)" -I{} sh -c "cc {} -o c_{} $flags && c++ -std=c++20 -x c++ {} -o cpp_{} $flags"
+printf '%s\n' *.c | xargs -P "$(nproc)" -I{} sh -c "cc {} -o {}.by_c $flags && c++ -std=c++20 -x c++ {} -o {}.by_cpp $flags"
 clang++ -std=c++20 -x c++ -fsyntax-only $(pkg-config --cflags systole) -Wall -Wno-missing-braces -Werror ./*.c
 for name in first_graph first_kernel cholesky heat_kernel kmeans median_filter recursion wavefront tutorial; do
-    "./c_$name.c" >c.txt
-    "./cpp_$name.c" >cpp.txt
+    "./$name.c.by_c" >c.txt
+    "./$name.c.by_cpp" >cpp.txt
     cmp c.txt cpp.txt
 done
 grep -qF "$(cat c.txt)" "$manual/docs/tutorial.md"
 mpicc "$manual/examples/mpi/wave.c" -o wave $(pkg-config --cflags --libs systole-mpi) -lm
 cc first_graph.c -o static $(pkg-config --cflags systole) -Wl,-Bstatic -lsystole -Lmoved/lib -Wl,-Bdynamic -lm
-readelf -d c_first_graph.c | grep -qE 'libsystole\.so\.[0-9]+\.[0-9]+'
+readelf -d first_graph.c.by_c | grep -qE 'libsystole\.so\.[0-9]+\.[0-9]+'
 unset LD_LIBRARY_PATH
 
 cp "$consumer/CMakeLists.txt" .
