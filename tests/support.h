@@ -92,7 +92,11 @@ sy_device_info device_info(void);
 
 /* The algorithm for i32 products that packs its operands, where the device has it. */
 static inline const char *limbs_if_there(void) {
-    return on_gpu && !on_cuda ? NULL : "limbs";
+#ifdef __x86_64__
+    return on_cuda || !on_gpu ? "limbs" : NULL;
+#else
+    return on_cuda ? "limbs" : NULL;
+#endif
 }
 
 /* Checks that kernels compile for CUDA, unless this machine cannot tell. The list ends with NULL.

@@ -144,6 +144,8 @@ static int after_a_fork(void) {
 }
 
 TEST(a_child_process_makes_its_own_runtime) {
+    if (UNDER_EMULATOR) /* qemu aborts when a forked child starts a thread */
+        skip();
 #ifdef __SANITIZE_THREAD__
     skip(); /* it allows no threads after a fork */
 #endif
