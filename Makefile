@@ -32,7 +32,7 @@ run:
 test:
 	@$(NEED) $(MPI) libcmocka-dev python3-numpy python3-h5py python3-pil pocl-opencl-icd
 	@$(call COMPILE,-DSYSTOLE_TESTS=ON)
-	@scripts/test.sh $(BUILD) -j $(JOBS)
+	@scripts/test.sh $(BUILD) -j $(JOBS) $(if $(SKIP),-E '$(SKIP)')
 
 bench:
 	@$(NEED) $(MPI) g++ libclblast-dev ocl-icd-opencl-dev

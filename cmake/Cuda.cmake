@@ -14,13 +14,19 @@ elseif(SYSTOLE_CUDA)
     message(NOTICE "Building without CUDA. For NVIDIA GPUs, install the toolkit (12.3 or later) and put nvcc on PATH.")
 endif()
 
-set(SYSTOLE_DEVICE_CODE ${PROJECT_BINARY_DIR}/device_code CACHE PATH
-    "Where nvcc's outputs go. They are the same for all build types, so builds may share it")
+set(SYSTOLE_DEVICE_CODE "" CACHE PATH "Another build's folder device_code, to use instead of running nvcc")
+set(SYSTOLE_DEVICE_FOLDER ${PROJECT_BINARY_DIR}/device_code)
+if(SYSTOLE_DEVICE_CODE)
+    set(SYSTOLE_DEVICE_FOLDER ${SYSTOLE_DEVICE_CODE})
+endif()
 set(SYSTOLE_AMPERE "-gencode=arch=compute_80,code=[sm_80,compute_80]")
 set(SYSTOLE_HOPPER -gencode=arch=compute_90a,code=sm_90a)
 
 function(systole_nvcc output source)
-    file(MAKE_DIRECTORY ${SYSTOLE_DEVICE_CODE})
+    if(SYSTOLE_DEVICE_CODE)
+        return()
+    endif()
+    file(MAKE_DIRECTORY ${SYSTOLE_DEVICE_FOLDER})
     add_custom_command(
         OUTPUT ${output}
         COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -std=c++17 -O3 ${ARGN}
@@ -36,7 +42,7 @@ endfunction()
 function(systole_embed_kernels target source)
     cmake_parse_arguments(PARSE_ARGV 2 only HOPPER "" "")
     get_filename_component(name ${source} NAME_WE)
-    set(image ${SYSTOLE_DEVICE_CODE}/${name}.fatbin)
+    set(image ${SYSTOLE_DEVICE_FOLDER}/${name}.fatbin)
     if(only_HOPPER)
         systole_nvcc(${image} ${source} -fatbin ${SYSTOLE_HOPPER})
     else()
@@ -49,7 +55,7 @@ endfunction()
 # is kept from <iostream>, whose mere inclusion would), and has one global symbol.
 function(systole_seal_unit object source symbol)
     get_filename_component(name ${source} NAME_WE)
-    set(open ${SYSTOLE_DEVICE_CODE}/${name}.o)
+    set(open ${SYSTOLE_DEVICE_FOLDER}/${name}.o)
     systole_nvcc(${open} ${source} -c ${SYSTOLE_HOPPER} ${SYSTOLE_AMPERE} -Xfatbin=-compress-all
                  -DCUB_WRAPPED_NAMESPACE=systole -DNVTX_DISABLE -DNDEBUG -D_GLIBCXX_IOSTREAM
                  -Xcompiler=-fPIC,-fvisibility=hidden,-fno-exceptions,-fno-threadsafe-statics,-fno-gnu-unique)

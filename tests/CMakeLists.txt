@@ -80,7 +80,10 @@ endif()
 add_executable(test_loading test_loading.c)
 target_include_directories(test_loading PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(test_loading PRIVATE ${CMOCKA_LIBRARY} ${CMAKE_DL_LIBS})
-systole_add_runs(loading cpu test_loading $<TARGET_FILE:systole>)
+# ThreadSanitizer keeps the atexit handlers of an unloaded library, and CUB's runtime has some.
+if(NOT CMAKE_BUILD_TYPE STREQUAL "Thread")
+    systole_add_runs(loading cpu test_loading $<TARGET_FILE:systole>)
+endif()
 
 # The rest need the programs.
 if(NOT SYSTOLE_PROGRAMS)

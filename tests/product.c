@@ -128,7 +128,7 @@ void product_check(product *p) {
     char *before = memcpy(memory(p->c.bytes), p->c.buffer, p->c.bytes);
     run(p);
     int64_t count = (p->batch ? p->batch : 1) * p->m * p->n;
-    int every = 1 + (int)(count * p->k / (IS_SLOW ? 500000 : 4000000));
+    int every = 1 + (int)(count * p->k / (is_slow() ? 500000 : 4000000));
     for (int64_t at = 0; at < count; at++) {
         int64_t batch = at / (p->m * p->n), i = at / p->n % p->m, j = at % p->n;
         char *found = element_of(&p->c, batch, i, j), *old = before + (found - p->c.buffer);

@@ -35,7 +35,9 @@ extern char device_name[16];
 #endif
 
 /* Whether large inputs would take too long here. */
-#define IS_SLOW (on_emulated_gpu || UNDER_SANITIZER || UNDER_EMULATOR)
+static inline bool is_slow(void) {
+    return UNDER_SANITIZER || UNDER_EMULATOR || on_emulated_gpu;
+}
 
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 #define CASE(name) cmocka_unit_test_setup_teardown(name, begin_case, end_case)

@@ -148,7 +148,7 @@ static int64_t random_window(sy_conv_options *options, int axis) {
 }
 
 TEST(any_window_stride_dilation_and_groups) {
-    for (int trial = 0; trial < (IS_SLOW ? 60 : 250); trial++) {
+    for (int trial = 0; trial < (is_slow() ? 60 : 250); trial++) {
         sy_conv_options options = {.groups = one_in(2) ? 1 : (int)random_in(2, 20),
                                    .relu = one_in(2)};
         int64_t window[2], size[2], most = options.groups > 1 ? 9 : 75;
@@ -173,7 +173,7 @@ TEST(any_window_stride_dilation_and_groups) {
 /* On CUDA these gather their windows for the tensor cores. */
 TEST(deep_layers_of_any_window) {
     static const float strays[] = {0, NAN, -INFINITY, 3e30F, 1e-30F};
-    for (int trial = 0; trial < (IS_SLOW ? 5 : 60); trial++) {
+    for (int trial = 0; trial < (is_slow() ? 5 : 60); trial++) {
         sy_conv_options options = {.groups = (int)random_in(1, 2), .relu = one_in(2)};
         int64_t rows = random_window(&options, 0), columns = random_window(&options, 1);
         layer own = layer_of(
@@ -190,7 +190,7 @@ TEST(deep_layers_of_any_window) {
 /* On CUDA these make a 1 x 1 filter of each place in the window. */
 TEST(many_channels_and_few_filters) {
     static const float strays[] = {0, NAN, INFINITY, 3e30F, 1e-30F};
-    for (int trial = 0; trial < (on_gpu && !IS_SLOW ? 100 : 10); trial++) {
+    for (int trial = 0; trial < (on_gpu && !is_slow() ? 100 : 10); trial++) {
         sy_conv_options options = {.groups = (int)random_in(1, 3), .relu = one_in(2)};
         int64_t rows = random_window(&options, 0), columns = random_window(&options, 1);
         layer own = layer_of(SY_SHAPE(random_in(1, 3), options.groups * random_in(60, 200),
@@ -206,7 +206,7 @@ TEST(many_channels_and_few_filters) {
 /* On Hopper these split each patch of the input once. */
 TEST(direct_3x3_with_channels_in_32s) {
     static const float strays[] = {0, NAN, INFINITY, 1e9F, 1e-30F, -3e30F};
-    for (int trial = 0; trial < (IS_SLOW ? 3 : on_gpu ? 60 : 12); trial++) {
+    for (int trial = 0; trial < (is_slow() ? 3 : on_gpu ? 60 : 12); trial++) {
         sy_conv_options options = {{(int)random_in(0, 2), (int)random_in(0, 2)},
                                    .groups = 1 + one_in(4),
                                    .relu = one_in(2)};
@@ -233,7 +233,7 @@ static layer random_3x3(void) {
 }
 
 TEST(winograd_of_any_size_within_any_workspace) {
-    for (int trial = 0; trial < (IS_SLOW ? 30 : 150); trial++) {
+    for (int trial = 0; trial < (is_slow() ? 30 : 150); trial++) {
         layer own = random_3x3();
         own.options.no_tensor_cores = one_in(4);
         own.options.workspace_bytes = one_in(2) ? 0 : (size_t)random_in(250000, 2000000);
@@ -246,7 +246,7 @@ TEST(awkward_and_large_layers) {
         {1, 144, 12, 144, 3, 1, 1}, {2, 20, 1, 30, 3, 1, 1},   {1, 3, 57, 64, 7, 2, 3},
         {2, 300, 7, 520, 3, 1, 1},  {6, 32, 61, 140, 3, 1, 1}, {9, 40, 60, 200, 1, 1, 0},
         {8, 3, 130, 64, 3, 1, 1},   {2, 5, 150, 70, 3, 3, 4},  {4, 24, 70, 260, 5, 1, 2}};
-    for (size_t i = 0; i < 3 * (IS_SLOW ? 3 : LENGTH(shapes)); i++) {
+    for (size_t i = 0; i < 3 * (is_slow() ? 3 : LENGTH(shapes)); i++) {
         const int *n = shapes[i / 3];
         layer own = layer_of(SY_SHAPE(n[0], n[1], n[2], n[2]), SY_SHAPE(n[3], n[4], n[4]),
                              (sy_conv_options){{n[6], n[6]}, {n[5], n[5]}});
@@ -258,7 +258,7 @@ TEST(awkward_and_large_layers) {
 
 /* With AVX-512, these transform their filters as they multiply. */
 TEST(few_tiles_of_many_channels) {
-    for (int trial = 0; trial < (on_gpu || IS_SLOW ? 2 : 12); trial++) {
+    for (int trial = 0; trial < (on_gpu || is_slow() ? 2 : 12); trial++) {
         int groups = 1 + trial % 2, channels = trial ? (int)random_in(150, 200) : 512;
         layer own = layer_of(SY_SHAPE(1, groups * channels, random_in(3, 8), random_in(3, 8)),
                              SY_SHAPE(groups * random_in(150, 170), 3, 3),
@@ -304,7 +304,7 @@ TEST(the_error_stays_below_3e_6_up_to_512_channels) {
 
 TEST(outliers_and_nans_stay_in_their_own_windows) {
     static const float strays[] = {NAN, INFINITY, -INFINITY, 1e8F, -3e30F, 1e5F};
-    for (int trial = 0; trial < (IS_SLOW ? 30 : 180); trial++) {
+    for (int trial = 0; trial < (is_slow() ? 30 : 180); trial++) {
         layer own = random_3x3();
         if (trial % 5 == 4)
             memset(own.x.values, 0, (size_t)own.x.count * sizeof(float));

@@ -48,12 +48,12 @@ static void try_copy(int rank, int64_t side, bool with_steps) {
 
 TEST(copies_between_random_views) {
     static const int64_t sides[] = {1, 300, 50, 18, 7, 4, 3};
-    for (int trial = 0; trial < (IS_SLOW ? 300 : 1500); trial++)
+    for (int trial = 0; trial < (is_slow() ? 300 : 1500); trial++)
         try_copy(trial % 7, sides[trial % 7], one_in(2));
 }
 
 TEST(copies_that_take_several_threads) {
-    for (int trial = 0; trial < (IS_SLOW ? 4 : 24); trial++)
+    for (int trial = 0; trial < (is_slow() ? 4 : 24); trial++)
         try_copy(2 + trial % 2, trial % 2 ? 100 : 1000, trial % 4 == 3);
 }
 

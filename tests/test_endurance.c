@@ -24,7 +24,7 @@ static void run_graph(void *graph) {
 }
 
 TEST(a_million_runs_of_a_graph) {
-    int turns = IS_SLOW || on_gpu ? 10000 : 1000000, values[16] = {0};
+    int turns = is_slow() || on_gpu ? 10000 : 1000000, values[16] = {0};
     atomic_int count = 0;
     sy_array *a = wrap_ints(values, SY_SHAPE(4, 4)), *c = owned_ints("c", SY_SHAPE(4, 4));
     sy_graph *graph = new_graph("again");
@@ -45,7 +45,7 @@ static void live_briefly(void *arg) {
 TEST(ten_thousand_runtimes) {
     if (on_fake_gpu) /* which keeps every stream, since events refer to them */
         skip();
-    stays_flat(live_briefly, NULL, IS_SLOW || on_gpu ? 200 : 10000);
+    stays_flat(live_briefly, NULL, is_slow() || on_gpu ? 200 : 10000);
 }
 
 TEST(sizes_past_the_limits_are_refused_without_memory) {

@@ -21,8 +21,7 @@ static bool fails_now(void) {
 }
 
 /* The linker sends the library's calls here. */
-/* NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp,
- * bugprone-macro-parentheses) */
+/* NOLINTBEGIN(*-reserved-identifier, cert-dcl*, bugprone-macro-parentheses) */
 #define WRAP(type, name, failure, parameters, ...)                                                 \
     type __real_##name parameters;                                                                 \
     type __wrap_##name parameters;                                                                 \
@@ -42,8 +41,7 @@ WRAP(void *, tsearch, NULL, (const void *a, void **b, int (*c)(const void *, con
 WRAP(void *, mmap, MAP_FAILED, (void *a, size_t b, int c, int d, int e, off_t f), a, b, c, d, e, f)
 WRAP(int, pthread_create, EAGAIN,
      (pthread_t * a, const pthread_attr_t *b, void *(*c)(void *), void *d), a, b, c, d)
-/* NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp, bugprone-macro-parentheses)
- */
+/* NOLINTEND(*-reserved-identifier, cert-dcl*, bugprone-macro-parentheses) */
 
 /* clang-format off */
 SY_KERNEL(add_up, (SY_IN(float, 2, x), SY_SUM(float, sum)), (i, j), SY_REDUCE(sum, SY_AT(x, i, j));)

@@ -42,7 +42,7 @@ static sy_view any_view(void) {
 }
 
 TEST(overlap_is_exact_for_any_strides) {
-    for (int trial = 0; trial < (IS_SLOW ? 2000 : 20000); trial++) {
+    for (int trial = 0; trial < (is_slow() ? 2000 : 20000); trial++) {
         sy_view a = any_view(), b = any_view();
         int64_t distance = random_in(-100, 100);
         byte_set of_a = bytes_of(&a, BYTES / 2), of_b = bytes_of(&b, BYTES / 2 + distance);
@@ -65,7 +65,7 @@ static void check_box(const sy_array *array) {
 
 TEST(a_box_holds_its_view_and_is_exact_for_slices) {
     char *buffer = aligned_alloc(8, BYTES);
-    for (int trial = 0; trial < (IS_SLOW ? 200 : 2000); trial++) {
+    for (int trial = 0; trial < (is_slow() ? 200 : 2000); trial++) {
         sy_shape shape = SY_SHAPE(random_in(1, 6), random_in(1, 6), random_in(1, 6));
         int64_t strides[3] = {(shape.extent[1] + 1) * 8, 8, 1};
         twin whole = {keep(sy_array_wrap_with(

@@ -33,7 +33,7 @@ static bool share_an_element(const sy_view *a, const sy_view *b) {
 
 TEST(edges_order_conflicts_and_nothing_else) {
     static int cells[12][12];
-    for (int trial = 0; trial < (IS_SLOW ? 6 : 40); trial++) {
+    for (int trial = 0; trial < (is_slow() ? 6 : 40); trial++) {
         twin whole = {wrap_ints(cells[0], SY_SHAPE(12, 12)),
                       {cells, SY_I32, 2, {12, 12}, {12, 1}, {0}}},
              parts[TASKS];

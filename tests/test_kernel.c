@@ -101,7 +101,7 @@ TEST(each_index_of_any_box_runs_once_in_any_layout) {
 
 /* On a GPU each thread does several indices of these, and some need more than one grid. */
 TEST(large_and_thin_ranges) {
-    int64_t scale = IS_SLOW ? 1 : 8;
+    int64_t scale = is_slow() ? 1 : 8;
     try_marks(SY_SHAPE(2, 131072), ROWS, 0);
     try_marks(SY_SHAPE(scale * 150001), ROWS, 0);
     try_marks(SY_SHAPE(scale * 50001, 3), ROWS, 1);

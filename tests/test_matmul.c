@@ -45,7 +45,7 @@ TEST(every_small_shape) {
 }
 
 TEST(random_shapes_layouts_and_scalars) {
-    for (int i = 0; i < (IS_SLOW ? 250 : 1200); i++) {
+    for (int i = 0; i < (is_slow() ? 250 : 1200); i++) {
         int64_t most = one_in(4) ? 150 : one_in(2) ? 40 : 8;
         product p = random_product(random_in(0, most), random_in(0, most), random_in(0, most));
         if (one_in(3)) {
@@ -63,7 +63,7 @@ TEST(shapes_of_several_blocks) {
         {3, 2100, 300},  {900, 5, 300},   {13, 900, 400},  {1, 1, 50001},   {20, 33, 9001},
         {600, 520, 3},   {2, 3, 20000},   {7, 1300, 1001}, {40, 1300, 1400}};
     for (size_t i = 0; i < LENGTH(shapes); i++)
-        for (int trial = 0; trial < (IS_SLOW ? 2 : 12); trial++)
+        for (int trial = 0; trial < (is_slow() ? 2 : 12); trial++)
             product_try(random_product(shapes[i][0], shapes[i][1], shapes[i][2]));
 }
 
@@ -90,7 +90,7 @@ TEST(split_products_of_any_shape) {
     static const int64_t shapes[][3] = {{130, 70, 64},   {20, 200, 100}, {40, 33, 3000},
                                         {300, 270, 600}, {9, 1100, 700}, {2100, 2000, 130},
                                         {9000, 700, 500}};
-    for (size_t i = 0; on_cuda && i < 6 * (IS_SLOW ? 3 : LENGTH(shapes)); i++) {
+    for (size_t i = 0; on_cuda && i < 6 * (is_slow() ? 3 : LENGTH(shapes)); i++) {
         const int64_t *shape = shapes[i / 6];
         product p = random_product(shape[0] + random_in(0, 9), shape[1] + random_in(0, 9),
                                    shape[2] + random_in(0, 9));
@@ -121,7 +121,7 @@ TEST(each_number_of_limbs) {
 }
 
 TEST(one_wide_value_among_millions_keeps_its_limbs) {
-    const int64_t side = IS_SLOW ? 300 : 2304, wide = -123456789;
+    const int64_t side = is_slow() ? 300 : 2304, wide = -123456789;
     sy_array *a = keep(sy_array_create(runtime, SY_I32, SY_SHAPE(side, side)));
     sy_array *b = keep(sy_array_create(runtime, SY_I32, SY_SHAPE(side, 1)));
     sy_array *c = keep(sy_array_create(runtime, SY_I32, SY_SHAPE(side, 1)));
@@ -148,8 +148,8 @@ TEST(extreme_integers_stay_exact_over_a_long_sum) {
     static const uint32_t values[] = {0x80000000, 0xFFFFFFFF, 0x7FFFFFFF,
                                       0x80808080, 0xFFFF8000, 0x00008000};
     for (size_t a = 0; a < LENGTH(values); a++)
-        for (size_t b = a; b < LENGTH(values); b += IS_SLOW ? 6 : 2) {
-            product p = {SY_I32, 2, 3, IS_SLOW && a != 3 ? 2000 : 200000};
+        for (size_t b = a; b < LENGTH(values); b += is_slow() ? 6 : 2) {
+            product p = {SY_I32, 2, 3, is_slow() && a != 3 ? 2000 : 200000};
             product_make(&p);
             fill_integers(&p.a, values[a]);
             fill_integers(&p.b, values[b]);
@@ -221,7 +221,7 @@ TEST(the_bits_do_not_depend_on_the_threads) {
         product_make(&p);
         void *first = memory(p.c.bytes), *other = memory(p.c.bytes);
         multiply_with(1, &p, first);
-        for (int threads = 2; threads <= (IS_SLOW ? 2 : 14); threads += 3) {
+        for (int threads = 2; threads <= (is_slow() ? 2 : 14); threads += 3) {
             multiply_with(threads, &p, other);
             assert_memory_equal(first, other, p.c.bytes);
         }

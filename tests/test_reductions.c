@@ -48,7 +48,7 @@ static findings survey_of(double *data, sy_shape shape, int group, bool is_recor
 TEST(several_reductions_match_a_plain_loop) {
     static const int groups[] = {0, 0, 1, 7, 100};
     for (int trial = 0; trial < 25; trial++) {
-        int64_t side = trial < 22 ? 30 : IS_SLOW ? 70 : 200;
+        int64_t side = trial < 22 ? 30 : is_slow() ? 70 : 200;
         int64_t m = random_in(1, side), n = random_in(1, side), p = random_in(2, 20 * side);
         double *x = memory((size_t)(m * n * p) * sizeof *x);
         findings plain = {0, INFINITY, INT64_MAX, -INFINITY, 0, 0};

@@ -236,7 +236,7 @@ TEST(the_networks_sort_all_zeros_and_ones) {
 
 /* The same proof, of the kernels as they were compiled. */
 TEST(all_rows_of_zeros_and_ones_are_sorted) {
-    for (int length = 1; length <= (IS_SLOW ? 16 : 19); length++) {
+    for (int length = 1; length <= (is_slow() ? 16 : 19); length++) {
         int rows = 1 << length, *bits = memory(sizeof(int) * (size_t)(rows * length));
         for (int i = 0; i < rows * length; i++)
             bits[i] = i / length >> i % length & 1;
@@ -281,10 +281,10 @@ TEST(middling_rows) {
 
 TEST(long_rows_of_every_kind) {
     for (kind each = 0; each < KINDS; each++)
-        for (size_t i = 0; i < (IS_SLOW ? 2 : LENGTH(types)); i++) {
+        for (size_t i = 0; i < (is_slow() ? 2 : LENGTH(types)); i++) {
             trial own = random_trial(SY_SHAPE(random_in(1, 2), random_in(33000, 70000)), 1);
             own.kind = each;
-            own.type = IS_SLOW ? own.type : types[i];
+            own.type = is_slow() ? own.type : types[i];
             run(own);
         }
     trial bytes = {SY_U8, SY_SHAPE(600001), .descending = true};
@@ -292,7 +292,7 @@ TEST(long_rows_of_every_kind) {
 }
 
 TEST(odd_even_swaps_as_the_plain_loop_does) {
-    for (int i = 0; i < (IS_SLOW ? 20 : 60); i++) {
+    for (int i = 0; i < (is_slow() ? 20 : 60); i++) {
         int64_t length = random_in(1, i % 10 ? 300 : 4500);
         trial own = random_trial(SY_SHAPE(random_in(1, length > 300 ? 2 : 20), length), 1);
         own.is_odd_even = true;

@@ -172,7 +172,7 @@ TEST(a_replayed_graph_guards_each_run) {
         OK(sy_graph_run(graph));
         assert_float_equal(c[699][0], 0, 0);
         assert_true(isinf(strays[run]) ? isinf(c[700][0]) && isnan(c[700][900])
-                                       : fabs(c[700][900] - 0.1F) <= 0.2 * ROUNDING);
+                                       : fabsf(c[700][900] - 0.1F) <= 0.2 * ROUNDING);
     }
     assert_non_null(strstr(drawing_of(graph), "split b"));
 }

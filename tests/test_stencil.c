@@ -157,13 +157,13 @@ static void try_shape(sy_shape shape, int64_t steps) {
 }
 
 TEST(small_grids_with_any_faces_and_layout) {
-    for (int i = 0; i < (IS_SLOW ? 60 : 400); i++)
+    for (int i = 0; i < (is_slow() ? 60 : 400); i++)
         try_shape(SY_SHAPE(random_in(1, 9), random_in(1, 12), random_in(1, one_in(2) ? 5 : 70)),
                   random_in(0, 11));
 }
 
 TEST(grids_of_many_tiles) {
-    int trials = IS_SLOW ? 1 : on_gpu ? 12 : 2;
+    int trials = is_slow() ? 1 : on_gpu ? 12 : 2;
     for (int i = 0; i < trials; i++) {
         try_shape(SY_SHAPE(random_in(20, 50), random_in(30, 70), random_in(57, 130)),
                   random_in(2, 12));
@@ -177,7 +177,7 @@ TEST(grids_of_many_tiles) {
 
 /* The CPU streams its output past the caches here, and takes its most levels. */
 TEST(a_large_grid) {
-    if (IS_SLOW)
+    if (is_slow())
         skip();
     try_shape(SY_SHAPE(130, 201, 251), on_gpu ? 7 : 3);
     try_shape(SY_SHAPE(70, 75, 100), 20);
@@ -185,7 +185,7 @@ TEST(a_large_grid) {
 
 /* The CPU streams these straight from its last level to the output. */
 TEST(large_rows_of_whole_cache_lines) {
-    if (IS_SLOW)
+    if (is_slow())
         skip();
     trial made = random_trial(SY_SHAPE(130, 201, 256), 3);
     made.type = SY_F64;
