@@ -152,8 +152,9 @@ void sy_schedule_elements(sy_schedule *s, const sy_runtime *runtime, int64_t mos
     s->threads = threads_worth(p, runtime);
     s->narrow = narrow_kernel(s, runtime);
 
+    /* One panel of b reads a just once, as packing it would. */
     s->packs_a = !kernel->along_depth && p->a.column != p->size && p->m > FEW_ROWS &&
-                 p->m * p->k * p->size > SMALL_BYTES;
+                 p->m * p->k * p->size > (p->n > kernel->columns ? SMALL_BYTES : SY_MIB);
     int64_t room = most_scratch / s->threads - 2 * SY_TAG_BYTES - sy_strip_bytes(s);
     s->packs_b = p->k > 0 && (s->packs_b || gains_by_packing_b(s, room));
     s->fetches_b = streams || (is_large && s->packs_b && p->m <= FETCHING_ROWS);
