@@ -29,11 +29,13 @@ static int64_t transformed_bytes(const sy_layer *layer) {
     return (int64_t)sizeof(float) * SY_POINTS * layer->channels * layer->filters;
 }
 
-/* A tile does the multiplications of four outputs, and so must have more. */
+/* A tile does the multiplications of four outputs, and so must have more. A handful of tiles and
+ * channels cannot repay the three phases. */
 static bool prefers_winograd(const sy_conv_arguments *given, const sy_device *device) {
     (void)device;
     const sy_layer *layer = &given->layer;
     return layer->channels >= 12 && layer->filters >= 12 &&
+           sy_layer_tiles(layer) * layer->channels >= 400 &&
            sy_layer_pixels(layer) > 5 * sy_layer_tiles(layer);
 }
 
