@@ -136,8 +136,10 @@ TEST(every_kind_of_operand_is_as_accurate_as_in_cublas) {
 
 TEST(small_products_summed_in_f64_are_too) {
     bool all = true;
+    static const int64_t shapes[][2] = {{150, 333}, {150, 1365}, {45, 700}, {70, 5001}};
     for (kind of = 0; of < KINDS; of++)
-        all &= matches_cublas(of, 150, 333, "wide");
+        for (size_t i = 0; i < LENGTH(shapes); i++)
+            all &= matches_cublas(of, shapes[i][0], shapes[i][1], "wide");
     assert_true(all);
 }
 

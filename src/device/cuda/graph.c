@@ -64,7 +64,7 @@ sy_status sy_cuda_capture_end(sy_device *device, void *stream, sy_device_loop *l
     sy_status status = SY_OK;
     if (loop && executable)
         status =
-            sy_cuda_launch(device, stream, &loop_test, (sy_blocks){1, 1, 1},
+            sy_cuda_launch(device, stream, &loop_test, sy_line_of(1),
                            &(sy_loop_arguments){loop->handle, loop->passes_left, loop->condition});
     CUgraph graph = NULL;
     if (executable && status == SY_OK)

@@ -69,17 +69,14 @@ sy_status sy_cuda_launch(sy_device *device, void *stream, const sy_cuda_kernel *
     const loaded *entry = find(device, kernel);
     if (!entry)
         return sy_fail(SY_INVALID, "the kernel %s was launched before it was loaded", kernel->name);
-    bool starts_early = kernel->awaits_others && sy_cuda_of(device)->tier == SY_GPU_HOPPER;
-    CUlaunchConfig config = {grid.x,
-                             grid.y,
-                             grid.z,
-                             kernel->threads,
-                             1,
-                             1,
-                             kernel->shared_bytes,
-                             stream,
-                             &sy_cuda_starts_early,
-                             starts_early};
+    CUlaunchAttribute attributes[2];
+    CUlaunchConfig config = {grid.x, grid.y,    grid.z, kernel->threads, 1, 1, kernel->shared_bytes,
+                             stream, attributes};
+    if (kernel->awaits_others && sy_cuda_of(device)->tier == SY_GPU_HOPPER)
+        attributes[config.numAttrs++] = sy_cuda_starts_early;
+    if (grid.cluster > 1)
+        attributes[config.numAttrs++] = (CUlaunchAttribute){
+            CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, .value.clusterDim = {grid.cluster, 1, 1}};
     return SY_CUDA(device, cuLaunchKernelEx, &config, entry->function, &arguments, NULL);
 }
 

@@ -14,7 +14,12 @@ typedef struct sy_cuda_kernel {
 
 typedef struct sy_blocks {
     unsigned x, y, z;
+    unsigned cluster; /* on Hopper, how many along x can share their memory; or 0 */
 } sy_blocks;
+
+static inline sy_blocks sy_line_of(int64_t blocks) {
+    return (sy_blocks){(unsigned)blocks, 1, 1};
+}
 
 /* Loads a kernel on first use. That is not allowed during a capture, so plans do it. */
 sy_status sy_cuda_kernel_load(sy_device *device, const sy_cuda_kernel *kernel);

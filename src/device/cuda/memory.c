@@ -38,7 +38,7 @@ sy_status sy_cuda_walk(sy_device *device, void *stream, const sy_walk *walk) {
         return sy_cuda_transfer(device, stream, walk->to, walk->from, (size_t)bytes);
     sy_spread_walk spread = sy_walk_spread(walk, device->units);
     return sy_cuda_launch(device, stream, spread.in_tiles ? &walk_tiles : &walk_items,
-                          (sy_blocks){(unsigned)spread.groups, 1, 1}, &spread.walk);
+                          sy_line_of(spread.groups), &spread.walk);
 }
 
 /* Whether both ends of a range have an attribute of the given value. The plural call, unlike the

@@ -33,6 +33,7 @@ typedef struct sy_matmul_arguments {
     int64_t staged_bytes; /* of the scratch that it may have, what a dense copy of c has taken */
     bool only_scales;     /* whether alpha or k is 0, so that a and b are not read */
     sy_split_choice split;
+    unsigned wide_parts; /* of k, which its panels too keep to */
 } sy_matmul_arguments;
 
 /* a and b are NULL where c is only scaled. */

@@ -30,8 +30,7 @@ static sy_status launch(sy_device *device, void *stream, sy_conv_kernel kernel, 
                         char *const storages[SY_CONV_ARRAYS], const sy_conv_launch *job) {
     sy_conv_cuda_arguments arguments = {*job};
     memcpy((void *)arguments.storages, (const void *)storages, sizeof arguments.storages);
-    return sy_cuda_launch(device, stream, &kernels[kernel], (sy_blocks){(unsigned)groups, 1, 1},
-                          &arguments);
+    return sy_cuda_launch(device, stream, &kernels[kernel], sy_line_of(groups), &arguments);
 }
 
 const sy_conv_launcher sy_conv_cuda = {load, launch, .tensor_cores = &sy_conv_split};

@@ -69,6 +69,5 @@ sy_status sy_patches_run(sy_device *device, void *stream, const sy_conv_job *job
                        (first | input->strides[0] | input->strides[2] | input->strides[3]) % 4 == 0;
     int64_t blocks =
         panels_of(layer) * sy_clamp(device->units / panels_of(layer), 1, tiles_of(layer));
-    return sy_cuda_launch(device, stream, &kernels[has_vectors],
-                          (sy_blocks){(unsigned)blocks, 1, 1}, &arguments);
+    return sy_cuda_launch(device, stream, &kernels[has_vectors], sy_line_of(blocks), &arguments);
 }

@@ -105,7 +105,7 @@ static sy_status launch(sy_device *device, void *stream, const sy_cuda_kernel *k
                         int64_t groups, const sy_conv_job *job, const sy_split_job *product) {
     sy_conv_split_arguments arguments = {.split = *product};
     arguments.conv.job = sy_conv_launch_of(device, job, arguments.conv.storages);
-    return sy_cuda_launch(device, stream, kernel, (sy_blocks){(unsigned)groups, 1, 1}, &arguments);
+    return sy_cuda_launch(device, stream, kernel, sy_line_of(groups), &arguments);
 }
 
 static sy_matrix matrix_of(const sy_conv_job *job, int array, int filter_axis, int pixel_axis) {

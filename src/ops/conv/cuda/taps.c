@@ -92,8 +92,7 @@ static sy_status launch(sy_device *device, void *stream, const sy_cuda_kernel *k
     sy_conv_cuda_arguments arguments;
     arguments.job = sy_conv_launch_of(device, job, arguments.storages);
     return sy_cuda_launch(device, stream, kernel,
-                          (sy_blocks){(unsigned)sy_divide_up(threads, SY_CONV_THREADS), 1, 1},
-                          &arguments);
+                          sy_line_of(sy_divide_up(threads, SY_CONV_THREADS)), &arguments);
 }
 
 sy_status sy_taps_run(sy_device *device, void *stream, sy_conv_phase phase,

@@ -24,7 +24,9 @@ enum {
     LEAST_PART_DEPTH = 256,
     BLOCKS_A_UNIT = 4,
     MOST_WIDE_TILES = 800,
+    LEAST_WIDE_DEPTH = 192, /* for each block of a cluster */
     MOST_WIDE_DEPTH = 1024,
+    LARGEST_CLUSTER = 8,
     LEAST_SPLIT_DEPTH = 64 /* below it, plain sums are the more accurate */
 };
 
@@ -43,7 +45,7 @@ static sy_status run_direct(const sy_step *step, sy_device *device, void *stream
     const sy_cuda_kernel *kernel = &direct_kernels[p->type];
     int64_t tiles =
         p->batch * sy_divide_up(p->m, SY_DIRECT_SIDE) * sy_divide_up(p->n, SY_DIRECT_SIDE);
-    sy_blocks grid = {(unsigned)sy_min(tiles, INT32_MAX), 1, 1};
+    sy_blocks grid = sy_line_of(sy_min(tiles, INT32_MAX));
     int64_t parts = is_float(p->type) ? 1
                                       : sy_min((int64_t)device->units * BLOCKS_A_UNIT / tiles,
                                                p->k / LEAST_PART_DEPTH);
@@ -60,19 +62,32 @@ static sy_status run_direct(const sy_step *step, sy_device *device, void *stream
 
 static sy_status run_wide(const sy_step *step, sy_device *device, void *stream) {
     sy_product p = sy_matmul_step_product(step);
-    sy_blocks grid = {(unsigned)sy_divide_up(p.m, SY_WIDE_SIDE),
+    unsigned parts = ((const sy_matmul_arguments *)step->arguments)->wide_parts;
+    sy_blocks grid = {(unsigned)sy_divide_up(p.m, SY_WIDE_SIDE) * parts,
                       (unsigned)sy_min(sy_divide_up(p.n, SY_WIDE_SIDE), UINT16_MAX),
-                      (unsigned)sy_min(p.batch, UINT16_MAX)};
+                      (unsigned)sy_min(p.batch, UINT16_MAX), parts};
     return sy_cuda_launch(device, stream, &wide_kernel, grid, &p);
+}
+
+static int64_t wide_tiles(const sy_product *p) {
+    return p->batch * sy_divide_up(p->m, SY_WIDE_SIDE) * sy_divide_up(p->n, SY_WIDE_SIDE);
+}
+
+/* The blocks that share each tile, while there is a multiprocessor for each. */
+static unsigned wide_parts(const sy_device *device, const sy_product *p) {
+    if (sy_cuda_of(device)->tier != SY_GPU_HOPPER)
+        return 1;
+    return (unsigned)sy_clamp(sy_min(device->units / wide_tiles(p), p->k / LEAST_WIDE_DEPTH), 1,
+                              LARGEST_CLUSTER);
 }
 
 /* For tensor cores that gain on f32, or else AUTO. */
 static sy_matmul_algorithm choose_for_f32(const sy_device *device, const sy_product *p,
                                           sy_split_choice *split) {
-    int64_t tiles = p->batch * sy_divide_up(p->m, SY_WIDE_SIDE) * sy_divide_up(p->n, SY_WIDE_SIDE);
     if (p->type != SY_F32 || !sy_split_suits(device))
         return SY_MATMUL_AUTO;
-    if (tiles <= MOST_WIDE_TILES && p->k <= MOST_WIDE_DEPTH)
+    if (wide_tiles(p) <= MOST_WIDE_TILES &&
+        p->k <= (int64_t)MOST_WIDE_DEPTH * wide_parts(device, p))
         return SY_MATMUL_WIDE;
     return p->k >= LEAST_SPLIT_DEPTH && sy_cuda_split_choose(device, p, split) ? SY_MATMUL_SPLIT
                                                                                : SY_MATMUL_AUTO;
@@ -166,6 +181,9 @@ static sy_status plan(const sy_operands *given, sy_plan *made) {
     sy_matmul_algorithm algorithm = choose(made->device, given, &p, &operands.arguments.split);
     if (is_free && algorithm == SY_MATMUL_CUBLAS && sy_blas_start(made->device) != SY_OK)
         algorithm = SY_MATMUL_DIRECT;
+
+    if (algorithm == SY_MATMUL_WIDE)
+        operands.arguments.wide_parts = wide_parts(made->device, &p);
 
     bool cuts = can_cut(&operands, &p, algorithm);
     bool gains = cuts && (crosses_the_bus(given->a, made->device) ||

@@ -86,16 +86,16 @@ INLINE void sum_square(const sy_product &p, int64_t batch, const square &own, in
     }
 }
 
-/* Calls update(element, sum) for those of a thread's share that c has. */
-template <typename T, typename Sum, typename Update>
+/* Calls visit(element, sum) for those of a thread's share that c has. */
+template <typename T, typename Sum, typename Visit>
 INLINE void for_each_sum(const sy_product &p, const sy_matrix &c, const square &own,
-                         const Sum (&sums)[HELD][HELD], Update update) {
+                         const Sum (&sums)[HELD][HELD], Visit visit) {
     EACH (i, HELD)
         EACH (j, HELD) {
             int64_t row = own.top + own.y + i, column = own.left + own.x + j;
             if (row < p.m && column < p.n)
-                update(*(T *)(c.data + own.sheet * c.batch + row * c.row + column * c.column),
-                       T(sums[i][j]));
+                visit(*(T *)(c.data + own.sheet * c.batch + row * c.row + column * c.column),
+                      T(sums[i][j]));
         }
 }
 
@@ -110,7 +110,6 @@ inline __device__ __noinline__ void redo_square(const sy_split_product &job, squ
     sum_square<float>(job.product, own.sheet / split.parts, own, first,
                       min(first + depth, job.product.k), sums);
     if (stores)
-        for_each_sum<float>(job.product, split.c, own, sums, [&](float &c, float sum) {
-            c = split.beta != 0 ? split.alpha * sum + split.beta * c : split.alpha * sum;
-        });
+        for_each_sum<float>(job.product, split.c, own, sums,
+                            [&](float &c, float sum) { update(c, split.alpha, sum, split.beta); });
 }

@@ -95,20 +95,16 @@ int64_t sy_halves_bytes(const sy_halves *form, bool of_columns) {
                        256);
 }
 
-static sy_status launch(sy_device *device, void *stream, const sy_cuda_kernel *kernel,
-                        int64_t blocks, void *arguments) {
-    return sy_cuda_launch(device, stream, kernel, (sy_blocks){(unsigned)blocks, 1, 1}, arguments);
-}
-
 sy_status sy_split_pack(sy_device *device, void *stream, sy_split_packing packing,
                         bool of_columns) {
     const sy_halves *form = &packing.to;
     packing.surveys = (unsigned)surveys_of(form);
     packing.survey_turns = (unsigned)turns_a_survey(form);
     if (of_columns && packing.surveys)
-        SY_TRY(launch(device, stream, &survey, line_sets(form) * packing.surveys, &packing));
-    return launch(device, stream, of_columns ? &split_columns : &split_rows,
-                  line_sets(form) * turns_of(form), &packing);
+        SY_TRY(sy_cuda_launch(device, stream, &survey,
+                              sy_line_of(line_sets(form) * packing.surveys), &packing));
+    return sy_cuda_launch(device, stream, of_columns ? &split_columns : &split_rows,
+                          sy_line_of(line_sets(form) * turns_of(form)), &packing);
 }
 
 void sy_split_tile(sy_split_job *job, bool is_fused, unsigned width, unsigned parts) {
@@ -165,6 +161,6 @@ int64_t sy_split_doubt_bytes(const sy_split_job *job) {
 }
 
 sy_status sy_split_multiply(sy_device *device, void *stream, sy_split_job *job) {
-    return launch(device, stream, sy_split_kernel(device, &packed, job),
-                  sy_min(sy_split_tiles(job), device->units), job);
+    return sy_cuda_launch(device, stream, sy_split_kernel(device, &packed, job),
+                          sy_line_of(sy_min(sy_split_tiles(job), device->units)), job);
 }

@@ -82,8 +82,7 @@ static sy_status run_product(const sy_step *step, sy_device *device, void *strea
                               (sy_blocks){(unsigned)cut, SCALE_ROW_BLOCKS, 1}, &job));
     const struct engine *engine = &engines[sy_cuda_of(device)->tier];
     int64_t blocks = (job.whole_squares + cut * job.parts) * engine->blocks;
-    return sy_cuda_launch(device, stream, &engine->kernel, (sy_blocks){(unsigned)blocks, 1, 1},
-                          &job);
+    return sy_cuda_launch(device, stream, &engine->kernel, sy_line_of(blocks), &job);
 }
 
 sy_status sy_cuda_limbs_load(sy_device *device) {

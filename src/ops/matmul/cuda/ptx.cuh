@@ -17,6 +17,11 @@ INLINE uint32_t kept(uint32_t value) {
     return __shfl_sync(~0U, value, 0);
 }
 
+/* With a beta of 0, c is not read. */
+INLINE void update(float &c, float alpha, float sum, float beta) {
+    c = beta != 0 ? alpha * sum + beta * c : alpha * sum;
+}
+
 /* For a kernel that may begin before the last one has ended. One that takes most of the shared
  * memory should not let the next do so, which would then be left with its small L1 cache. */
 INLINE void await_others(bool lets_next_begin = true) {

@@ -84,11 +84,6 @@ static sy_status run_pack(const sy_step *step, sy_device *device, void *stream) 
     return sy_split_pack(device, stream, own.packing, own.of_columns);
 }
 
-static sy_status launch(sy_device *device, void *stream, const sy_cuda_kernel *kernel,
-                        int64_t blocks, sy_split_product *job) {
-    return sy_cuda_launch(device, stream, kernel, (sy_blocks){(unsigned)blocks, 1, 1}, job);
-}
-
 static sy_status run_product(const sy_step *step, sy_device *device, void *stream) {
     const sy_split_choice *choice = &((const sy_matmul_arguments *)step->arguments)->split;
     sy_split_product whole = {sy_matmul_step_product(step)};
@@ -106,16 +101,17 @@ static sy_status run_product(const sy_step *step, sy_device *device, void *strea
         job->alpha = p->alpha.f32;
         job->beta = p->beta.f32;
     }
-    SY_TRY(choice->is_fused ? launch(device, stream, sy_split_kernel(device, &fused, job),
-                                     sy_split_tiles(job), &whole)
+    int64_t tiles = sy_split_tiles(job),
+            redoing = sy_min(4 * tiles, (int64_t)REDOING_BLOCKS_A_UNIT * device->units);
+    SY_TRY(choice->is_fused ? sy_cuda_launch(device, stream, sy_split_kernel(device, &fused, job),
+                                             sy_line_of(tiles), &whole)
                             : sy_split_multiply(device, stream, job));
-    SY_TRY(launch(device, stream, &redo,
-                  sy_min(4 * sy_split_tiles(job), (int64_t)REDOING_BLOCKS_A_UNIT * device->units),
-                  &whole));
-    return job->parts == 1
-               ? SY_OK
-               : launch(device, stream, &add,
-                        sy_divide_up(p->batch * p->m * p->n, SY_SPLIT_ADDING_THREADS), &whole);
+    SY_TRY(sy_cuda_launch(device, stream, &redo, sy_line_of(redoing), &whole));
+    if (job->parts == 1)
+        return SY_OK;
+    return sy_cuda_launch(device, stream, &add,
+                          sy_line_of(sy_divide_up(p->batch * p->m * p->n, SY_SPLIT_ADDING_THREADS)),
+                          &whole);
 }
 
 static sy_status load(sy_device *device) {

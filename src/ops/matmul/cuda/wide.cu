@@ -1,9 +1,11 @@
 /* Small f32 products, summed in f64 on the tensor cores: one launch, and one rounding.
  *
  * A block makes 32 x 32 of c. Its warps take the slabs of k in turn, straight from memory, and then
- * add up their sums. Which depths a thread holds is free, so long as a and b agree. It runs against
- * the latency of the L2 cache. */
+ * add up their sums. On Hopper a cluster of blocks may share a square in the same way. Which depths
+ * a thread holds is free, so long as a and b agree. It runs against the latency of the L2 cache. */
 #include "ops/matmul/cuda/halves.cuh"
+
+#include <cooperative_groups.h>
 
 namespace {
 
@@ -40,11 +42,40 @@ INLINE void load(const sy_matrix &lines, int64_t batch, int64_t first, int64_t c
             reader(i).gather(values[i]);
 }
 
-INLINE void multiply_square(const sy_product &p, int64_t batch, int64_t top, int64_t left) {
+#if __CUDA_ARCH__ >= 900
+struct team {
+    cooperative_groups::cluster_group all = cooperative_groups::this_cluster();
+    int size = all.num_blocks(), rank = all.block_rank();
+
+    INLINE void meet() const {
+        size > 1 ? all.sync() : __syncthreads();
+    }
+
+    INLINE const double *in_block(int other, const double *shared) const {
+        return all.map_shared_rank(shared, other);
+    }
+};
+#else
+struct team {
+    static constexpr int size = 1, rank = 0;
+
+    INLINE void meet() const {
+        __syncthreads();
+    }
+
+    INLINE const double *in_block(int, const double *shared) const {
+        return shared;
+    }
+};
+#endif
+
+INLINE void multiply_square(const sy_product &p, const team &blocks, int64_t batch, int64_t top,
+                            int64_t left) {
     __shared__ double parts[WARPS][SIDE][SIDE + 2];
     int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
+    int turn = warp * blocks.size + blocks.rank, turns = WARPS * blocks.size;
     double sums[LINES][LINES][2] = {};
-    for (int64_t slab = warp; slab * SY_SPLIT_DEPTH < p.k; slab += WARPS) {
+    for (int64_t slab = turn; slab * SY_SPLIT_DEPTH < p.k; slab += turns) {
         float a[LINES][QUARTER], b[LINES][QUARTER];
         load(p.a, batch, top, p.m, slab, p.k, a);
         load(sy_matrix_transposed(p.b), batch, left, p.n, slab, p.k, b);
@@ -55,19 +86,21 @@ INLINE void multiply_square(const sy_product &p, int64_t batch, int64_t top, int
                     multiply_add(sums[2 * i][j], sums[2 * i + 1][j], a[2 * i][k], a[2 * i + 1][k],
                                  b[j][k]);
     }
-    __syncthreads(); /* the last square's parts have been read */
     EACH (i, LINES)
         EACH (j, 2 * LINES)
             parts[warp][8 * i + lane / 4][j / 2 * 8 + lane % 4 * 2 + j % 2] = sums[i][j / 2][j % 2];
-    __syncthreads();
-    for (int row = warp; row < SIDE && top + row < p.m && left + lane < p.n; row += WARPS) {
+    blocks.meet();
+    for (int row = turn; row < SIDE && top + row < p.m && left + lane < p.n; row += turns) {
         double sum = 0;
-        EACH (part, WARPS)
-            sum += parts[part][row][lane];
+#pragma unroll 4
+        for (int block = 0; block < blocks.size; block++)
+            EACH (part, WARPS)
+                sum += *blocks.in_block(block, &parts[part][row][lane]);
         float *c = (float *)(p.c.data + batch * p.c.batch + (top + row) * p.c.row +
                              (left + lane) * p.c.column);
-        *c = p.beta.u64 ? p.alpha.f32 * float(sum) + p.beta.f32 * *c : p.alpha.f32 * float(sum);
+        update(*c, p.alpha.f32, float(sum), p.beta.f32);
     }
+    blocks.meet(); /* before the parts are written again, or their block ends */
 }
 
 } // namespace
@@ -75,8 +108,9 @@ INLINE void multiply_square(const sy_product &p, int64_t batch, int64_t top, int
 /* The grid's axes are for the rows, the columns and the batch. */
 extern "C" __global__ void __launch_bounds__(SY_WIDE_THREADS, 3)
     sy_wide_product(const __grid_constant__ sy_product p) {
+    team blocks;
     await_others();
     for (int64_t batch = blockIdx.z; batch < p.batch; batch += gridDim.z)
         for (int64_t left = blockIdx.y * SIDE; left < p.n; left += gridDim.y * SIDE)
-            multiply_square(p, batch, int64_t(blockIdx.x) * SIDE, left);
+            multiply_square(p, blocks, batch, int64_t(blockIdx.x / blocks.size) * SIDE, left);
 }

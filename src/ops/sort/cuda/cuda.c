@@ -18,8 +18,7 @@ static sy_status load(sy_device *device, sy_sort_kernel kernel, bool is_wide) {
 
 static sy_status launch(sy_device *device, void *stream, sy_sort_kernel kernel, bool is_wide,
                         int64_t groups, sy_sort_call *call) {
-    return sy_cuda_launch(device, stream, &kernels[kernel][is_wide],
-                          (sy_blocks){(unsigned)groups, 1, 1}, call);
+    return sy_cuda_launch(device, stream, &kernels[kernel][is_wide], sy_line_of(groups), call);
 }
 
 const sy_sort_launcher sy_sort_cuda = {load, launch, &sy_sort_cub};

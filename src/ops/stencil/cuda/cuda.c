@@ -118,7 +118,7 @@ static sy_status run(sy_device *device, void *stream, const sy_sweep_job *job) {
     sy_sweep_arguments arguments = {
         job->sweep, {storages[0], storages[1], storages[2]}, is_in_pairs(job)};
     return sy_cuda_launch(device, stream, &shapes[job->kernel].kernel,
-                          (sy_blocks){(unsigned)sy_sweep_tiles(&job->sweep), 1, 1}, &arguments);
+                          sy_line_of(sy_sweep_tiles(&job->sweep)), &arguments);
 }
 
 const sy_stencil_implementation sy_stencil_cuda = {
