@@ -273,17 +273,39 @@ TEST(few_tiles_of_many_channels) {
     }
 }
 
-TEST(depthwise_3x3_of_any_size) {
-    for (int trial = 0; trial < 40; trial++) {
-        int groups = (int)random_in(2, 20);
-        layer own = layer_of(SY_SHAPE(random_in(1, 2), groups, random_in(3, 40), random_in(3, 150)),
-                             SY_SHAPE(groups, 3, 3),
-                             (sy_conv_options){{(int)random_in(0, 3), (int)random_in(0, 3)},
-                                               {1 + one_in(4), 1 + one_in(4)},
-                                               .groups = groups,
-                                               .relu = one_in(2)});
+TEST(depthwise_layers_of_the_usual_windows) {
+    for (int trial = 0; trial < (is_slow() ? 40 : 160); trial++) {
+        int groups = (int)random_in(2, 36), side = one_in(2) ? 3 : 5, stride = 1 + one_in(2);
+        layer own = layer_of(
+            SY_SHAPE(random_in(1, 2), groups, random_in(5, 30), random_in(5, one_in(4) ? 150 : 30)),
+            SY_SHAPE(groups, side, side),
+            (sy_conv_options){{(int)random_in(0, 3), (int)random_in(0, 3)},
+                              {one_in(8) ? 3 - stride : stride, stride},
+                              .groups = groups,
+                              .relu = one_in(2)});
         own.has_bias = one_in(2);
+        tensor *spoilt = trial % 2 ? &own.w : &own.x;
+        if (trial % 3 == 0)
+            spoilt->values[random_in(0, spoilt->count - 1)] = INFINITY;
         check(&own, NULL);
+    }
+}
+
+TEST(windows_that_are_mostly_gaps_or_padding) {
+    for (int trial = 0; trial < (is_slow() ? 20 : 100); trial++) {
+        sy_conv_options options = {.groups = (int)random_in(1, 3)};
+        int64_t window[2], size[2], each = one_in(3) ? 1 : 5;
+        for (int i = 0; i < 2; i++) {
+            window[i] = random_in(1, 4);
+            options.stride[i] = (int)random_in(1, one_in(2) ? 4 : 30);
+            options.dilation[i] = (int)random_in(1, one_in(2) ? 4 : 30);
+            size[i] = random_in(1, 60);
+            options.padding[i] =
+                (int)((window[i] - 1) * options.dilation[i] / 2 + random_in(1, 20));
+        }
+        layer own = layer_of(SY_SHAPE(random_in(1, 2), options.groups * each, size[0], size[1]),
+                             SY_SHAPE(options.groups * each, window[0], window[1]), options);
+        check(&own, "direct");
     }
 }
 
@@ -344,6 +366,32 @@ TEST(the_bits_do_not_depend_on_the_threads) {
         if (trial < 2)
             memcpy(first[trial], own.y.values, sizeof *first);
         assert_memory_equal(first[trial % 2], own.y.values, sizeof *first);
+    }
+}
+
+TEST(nor_do_the_cpu_s_direct_bits_on_the_workspace_or_the_layout) {
+    if (on_gpu)
+        skip();
+    restart(&(sy_runtime_desc){.threads = 7});
+    for (int trial = 0; trial < (is_slow() ? 8 : 60); trial++) {
+        int side = 2 * (int)random_in(0, 2) + 1, stride = 1 + one_in(3),
+            channels = (int)random_in(1, 30);
+        bool is_depthwise = one_in(3);
+        layer own = layer_of(
+            SY_SHAPE(random_in(1, 3), channels, random_in(5, 40), random_in(5, 40)),
+            SY_SHAPE(is_depthwise ? channels : random_in(1, 70), side, side),
+            (sy_conv_options){
+                {side / 2, side / 2}, {stride, stride}, .groups = is_depthwise ? channels : 1});
+        own.has_bias = true;
+        convolve(&own, "direct", NCHW, NCHW);
+        compare(&own, 7);
+        size_t bytes = (size_t)own.y.count * sizeof(float);
+        const float *first = memcpy(memory(bytes), own.y.values, bytes);
+        own.options.workspace_bytes = (size_t)random_in(70000, 200000);
+        convolve(&own, "direct", (layout)random_in(0, LAYOUTS - 1),
+                 (layout)random_in(0, LAYOUTS - 1));
+        assert_memory_equal(first, own.y.values, bytes);
+        clean_up();
     }
 }
 
@@ -433,10 +481,12 @@ RUN_CASES(CASE(any_window_stride_dilation_and_groups), CASE(deep_layers_of_any_w
           CASE(many_channels_and_few_filters), CASE(direct_3x3_with_channels_in_32s),
           CASE(channels_may_differ_widely_in_scale),
           CASE(winograd_of_any_size_within_any_workspace), CASE(awkward_and_large_layers),
-          CASE(few_tiles_of_many_channels), CASE(depthwise_3x3_of_any_size),
+          CASE(few_tiles_of_many_channels), CASE(depthwise_layers_of_the_usual_windows),
+          CASE(windows_that_are_mostly_gaps_or_padding),
           CASE(the_error_stays_below_3e_6_up_to_512_channels),
           CASE(outliers_and_nans_stay_in_their_own_windows),
           CASE(the_bits_do_not_depend_on_the_threads),
+          CASE(nor_do_the_cpu_s_direct_bits_on_the_workspace_or_the_layout),
           CASE(filters_are_transformed_again_only_once_they_have_changed),
           CASE(bad_arguments_are_refused_with_their_numbers),
           CASE(empty_batches_channels_and_images))

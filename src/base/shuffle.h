@@ -27,11 +27,13 @@
      (i) % 2 * LANES)
 #define UNZIPPED_BLOCK(i, half) (((i) / BLOCK_LANES * 2 + (half)) * BLOCK_LANES + (i) % BLOCK_LANES)
 #define EVERY_NTH_LANE(i, n) ((i) * (n))
+#define ODD_LANE(i, x) (2 * (i) + 1)
 #define PARTNER_LANE(i, bits) (((i) ^ (bits)) % LANES)
 
 #define SHUFFLE(a, b, lane_of, x) __builtin_shufflevector(a, b, FOR_LANES(lane_of, x))
 #define ZIP(a, b, half) SHUFFLE(a, b, ZIPPED_LANE, half)
 #define EVENS(a, b) SHUFFLE(a, b, EVERY_NTH_LANE, 2)
+#define ODDS(a, b) SHUFFLE(a, b, ODD_LANE, 0)
 #define PARTNERS(a, bits) SHUFFLE(a, a, PARTNER_LANE, bits)
 
 #define EACH_LANE(index)                                                                           \

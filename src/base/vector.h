@@ -23,7 +23,7 @@
 #ifdef __clang__
 #define UNROLLED_FULLY _Pragma("clang loop unroll(full)")
 #else
-#define UNROLLED_FULLY _Pragma("GCC unroll 16")
+#define UNROLLED_FULLY _Pragma("GCC unroll 32")
 #endif
 #define UNROLLED_TWICE _Pragma("GCC unroll 2")
 

@@ -33,10 +33,12 @@ typedef struct sy_conv_scheme {
     bool is_winograd, is_plain, has_phases;
     bool channels_are_dense[2]; /* in the input, and in the output */
     bool goes_by_planes;        /* whether the CPU's vectors run along the rows */
+    bool is_depthwise;          /* whether the CPU has a kernel for that */
     bool has_few_tiles;         /* whether the CPU transforms the filters as it multiplies */
     bool goes_by_patches;       /* whether Hopper splits each patch of the input just once */
     bool goes_by_taps;          /* whether CUDA makes a 1 x 1 filter of each place in the window */
     int kernel, threads;
+    int box[3];           /* the images, rows and columns of a direct job on the CPU */
     int64_t block, split; /* tiles or pixels at a time; and parts that their channels go in */
 } sy_conv_scheme;
 

@@ -13,14 +13,8 @@ enum {
     FUSED_BYTES = 900 << 10, /* of one job's tiles and products */
     FEWEST_FUSED_TILES = 6,
     PHASED_BYTES = 48 << 20, /* of a block's */
-    DIRECT_BYTES = 1100 << 10,
-    MOST_PIXELS = 192, /* to a job */
-    MOST_PIXELS_BY_PLANES = 1024,
-    DEEPEST_BY_PLANES = 256, /* terms in a sum */
-    DEEPEST_POINTWISE = 2048,
-    ROW_UNIT = 6, /* the microkernel's */
-    CHANNELS_A_JOB = 64,
-    DEPTHWISE = 1 /* as the scheme's kernel */
+    ROW_UNIT = 6,            /* the microkernel's */
+    CHANNELS_A_JOB = 64
 };
 
 static const double OPERATIONS_A_THREAD = 2e5; /* fewer are not worth waking one for */
@@ -84,70 +78,28 @@ static void arrange_winograd(int64_t budget, int64_t columns, sy_conv_job *job,
     needs->bytes[SY_PRODUCTS] = scheme->block * each[1];
 }
 
-static bool has_dense_rows(const sy_conv_job *job) {
-    return job->tensors[SY_INPUT].strides[3] == 1 && job->tensors[SY_OUTPUT].strides[3] == 1;
-}
-
-/* With few pixels the panels are shared out too, so that a job still has rows enough for each. */
-static int64_t arrange_direct(int64_t budget, int64_t columns, sy_conv_job *job) {
-    const sy_layer *layer = &job->layer;
-    sy_conv_scheme *scheme = &job->scheme;
-    const int64_t size = sizeof(float), depth = sy_layer_depth(layer);
-    int64_t pixels = sy_layer_pixels(layer), panels = sy_divide_up(layer->filters, columns);
-    scheme->goes_by_planes =
-        has_dense_rows(job) && job->tensors[SY_OUTPUT].strides[2] == layer->out[1] &&
-        pixels >= layer->images * 2 * columns && depth > 0 &&
-        depth <= (sy_layer_is_pointwise(layer) ? DEEPEST_POINTWISE : DEEPEST_BY_PLANES);
-    int64_t unit = scheme->goes_by_planes ? columns : ROW_UNIT;
-    int64_t most = scheme->goes_by_planes ? MOST_PIXELS_BY_PLANES : MOST_PIXELS;
-    int64_t room = sy_min(DIRECT_BYTES, budget / scheme->threads);
-    while (most > unit && size * sy_direct_elements(job, most, columns) > room)
-        most -= unit;
-    int64_t threads = sy_divide_up(scheme->threads, layer->groups);
-    scheme->split = 1;
-    while (scheme->split < sy_min(panels, threads) &&
-           pixels * scheme->split < threads * sy_min(most, 48))
-        scheme->split = sy_min(2 * scheme->split, panels);
-    scheme->block = even_block(pixels, most, sy_divide_up(threads, scheme->split), unit);
-    if (scheme->goes_by_planes)
-        scheme->block = sy_round_up(scheme->block, SY_WIDEST_LANES);
-    return size * sy_direct_elements(job, scheme->block, columns);
-}
-
-static int64_t arrange_depthwise(const sy_device *device, sy_conv_job *job) {
-    const sy_layer *layer = &job->layer;
-    int64_t planes = layer->images * sy_divide_up(layer->groups, kernels_for(device)->lanes);
-    job->scheme.kernel = DEPTHWISE;
-    job->scheme.goes_by_planes =
-        has_dense_rows(job) && sy_layer_suits_winograd(layer) && layer->out[1] > 8;
-    job->scheme.block =
-        sy_divide_up(layer->out[0], sy_divide_up(2 * (int64_t)job->scheme.threads, planes));
-    return (int64_t)sizeof(float) * sy_depthwise_scratch(layer);
-}
-
 static sy_status arrange(sy_device *device, int64_t budget, sy_conv_job *job,
                          sy_conv_needs *needs) {
     const sy_layer *layer = &job->layer;
     sy_conv_scheme *scheme = &job->scheme;
     int64_t columns = product_for(device)->columns;
+    int lanes = kernels_for(device)->lanes;
     double operations = (double)sy_layer_pixels(layer) * (double)(sy_layer_depth(layer) + 32) *
                         layer->groups * layer->filters;
     scheme->threads = (int)fmin(1 + operations / OPERATIONS_A_THREAD, device->units);
-    bool is_depthwise = layer->channels == 1 && layer->filters == 1 && !scheme->is_winograd;
+    int64_t each = scheme->is_winograd ? 0 : sy_boxes_arrange(budget, lanes, job);
     scheme->has_few_tiles = scheme->is_winograd && sy_layer_tiles(layer) <= SY_FEW_TILES &&
-                            kernels_for(device)->lanes == SY_WIDEST_LANES &&
+                            lanes == SY_WIDEST_LANES &&
                             transformed_bytes(layer) > FUSED_FILTER_BYTES;
     bool is_transformed = scheme->is_winograd && !scheme->has_few_tiles;
-    if (!is_depthwise)
-        needs->bytes[SY_FORM] =
-            (int64_t)sizeof(float) * layer->groups * sy_round_up(layer->filters, columns) *
-            (is_transformed ? (int64_t)SY_POINTS * layer->channels : sy_layer_depth(layer));
+    needs->bytes[SY_FORM] =
+        (int64_t)sizeof(float) * layer->groups *
+        sy_round_up(layer->filters, is_transformed ? columns : lanes) *
+        (is_transformed ? (int64_t)SY_POINTS * layer->channels : sy_layer_depth(layer));
     if (scheme->is_winograd) {
         arrange_winograd(budget, columns, job, needs);
         return SY_OK;
     }
-    int64_t each =
-        is_depthwise ? arrange_depthwise(device, job) : arrange_direct(budget, columns, job);
     scheme->threads = (int)sy_clamp(budget / each, 1, scheme->threads);
     needs->bytes[SY_TILES] = scheme->threads * each;
     return SY_OK;
@@ -211,11 +163,10 @@ static void multiply(void *arg, int64_t index, int lane) {
     int64_t first = work->job->first_tile;
     int group = (int)(index / work->panels / SY_POINTS);
     sy_conv_multiply(work, group, panel, point,
-                     in_block(work, SY_TILES, group, first) +
-                         point * sy_point_pitch(layer->channels),
+                     in_block(work, SY_TILES, group, first) + point * sy_odd_pitch(layer->channels),
                      sy_tile_pitch(layer->channels), work->job->tiles,
                      in_block(work, SY_PRODUCTS, group, first) +
-                         point * sy_point_pitch(layer->filters) + panel * work->product->columns,
+                         point * sy_odd_pitch(layer->filters) + panel * work->product->columns,
                      sy_tile_pitch(layer->filters));
 }
 
@@ -252,32 +203,23 @@ static void run_fused(void *arg, int64_t index, int lane) {
     for (int64_t panel = 0; panel < work->panels; panel++) {
         for (int64_t point = 0; point < SY_POINTS; point++)
             sy_conv_multiply(work, share.group, panel, point,
-                             tiles + point * sy_point_pitch(channels), sy_tile_pitch(channels),
+                             tiles + point * sy_odd_pitch(channels), sy_tile_pitch(channels),
                              share.places.end - share.places.begin,
-                             products + point * sy_point_pitch(columns), sy_tile_pitch(columns));
+                             products + point * sy_odd_pitch(columns), sy_tile_pitch(columns));
         share.panels = (sy_stretch){panel, panel + 1};
         work->kernels->transform_output(work, &share, tiles, products, columns);
     }
 }
 
+/* Its places are boxes, and its panels single filters. */
 static void run_direct(void *arg, int64_t index, int lane) {
     const sy_conv_work *work = &((const loop *)arg)->work;
     sy_conv_share share = share_of(arg, index);
-    int64_t each = sy_direct_elements(work->job, work->job->scheme.block, work->product->columns);
-    work->kernels->direct[work->job->scheme.goes_by_planes](work, &share,
-                                                            work->arrays[SY_TILES] + lane * each);
-}
-
-/* Its places are rows. Jobs with the same pixels are neighbours, since they may share cache lines.
- */
-static void run_depthwise(void *arg, int64_t index, int lane) {
-    const loop *own = arg;
-    const sy_conv_work *work = &own->work;
-    int64_t sets = sy_divide_up(work->layer->groups, work->kernels->lanes);
-    sy_conv_share share = share_of(own, index / sets);
-    work->kernels->depthwise[work->job->scheme.goes_by_planes](
-        work, share.group, (int)(index % sets) * work->kernels->lanes, share.places,
-        work->arrays[SY_TILES] + lane * sy_depthwise_scratch(work->layer));
+    const sy_conv_scheme *scheme = &work->job->scheme;
+    sy_box_kernel *kernel = scheme->is_depthwise ? work->kernels->depthwise[scheme->goes_by_planes]
+                                                 : work->kernels->direct;
+    kernel(work, share.group, share.places.begin, share.panels,
+           work->arrays[SY_TILES] + lane * work->plan.all);
 }
 
 static sy_conv_work work_of(const sy_device *device, const sy_conv_job *job) {
@@ -289,7 +231,6 @@ static sy_conv_work work_of(const sy_device *device, const sy_conv_job *job) {
             work.arrays[i] = (float *)job->storages[i] + (i < SY_FORM ? job->tensors[i].first : 0);
     work.panels = sy_divide_up(layer->filters, work.product->columns);
     work.depth = is_winograd ? layer->channels : sy_layer_depth(layer);
-    work.points = is_winograd ? SY_POINTS : 1;
     return work;
 }
 
@@ -322,16 +263,15 @@ static sy_status run(sy_device *device, void *stream, sy_conv_phase phase, const
     } else if (scheme->is_winograd) {
         body = run_fused;
         own = (loop){own.work, {0, sy_layer_tiles(layer)}, scheme->block, panels};
-    } else if (scheme->kernel == DEPTHWISE) {
-        body = run_depthwise;
-        own = (loop){own.work, {0, layer->out[0]}, scheme->block, 1};
-        repeats = layer->images * sy_divide_up(layer->groups, own.work.kernels->lanes);
     } else {
         body = run_direct;
+        own.work.plan = sy_box_plan_of(job, own.work.kernels->lanes);
+        const int64_t *boxes = own.work.plan.boxes;
+        own.work.panels = layer->filters;
         own = (loop){own.work,
-                     {0, sy_layer_pixels(layer)},
-                     scheme->block,
-                     sy_divide_up(panels, scheme->split)};
+                     {0, boxes[0] * boxes[1] * boxes[2]},
+                     1,
+                     sy_box_filters(job, own.work.kernels->lanes)};
     }
     sy_sched_loop(device->runtime->sched, repeats * place_parts(&own) * panel_parts(&own), threads,
                   body, &own);

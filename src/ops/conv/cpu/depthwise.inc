@@ -1,87 +1,173 @@
-/* Depthwise layers, which make no product. A job takes a vector of channels down a piece of the
- * image, through a ring of padded rows. It runs against moving those in and out. */
+/* Depthwise layers, which make no product. Vectors run along the channels, and a few outputs of a
+ * row share their inputs in registers. An array whose channels are dense is used where it lies;
+ * another is turned, a box and a vector of channels at a time. It runs against moving them in and
+ * out. */
 
-typedef struct piece {
-    const sy_conv_work *work;
-    int64_t image, first;     /* channel */
-    sy_stretch outputs, span; /* of columns */
-    f32s *ring;
-    int64_t pitch;
-} piece;
+enum {
+    WIDEST_STRIP = TILE_ROWS,
+    KINDS = 5,             /* of window */
+    FETCHED_FROM = 2 << 20 /* elements of the input */
+};
 
-/* A slot's last vector has the number of the padded row that it holds. */
-SY_INLINE const f32s *ring_row(const piece *own, int32_t row, int32_t slot_number) {
-    const sy_layer *layer = own->work->layer;
-    f32s *slot = own->ring + slot_number * own->pitch;
-    if (((i32s)slot[own->pitch - 1])[0] != row) {
-        load_padded(own->work, own->image, own->first, row - layer->padding[0], own->span,
-                    layer->groups - own->first, slot);
-        slot[own->pitch - 1] = (f32s)((i32s){0} + row);
-    }
-    return slot;
-}
+/* Some outputs of a row, for some vectors of channels. Rows and columns count from the first that
+ * from has. */
+typedef struct strip_job {
+    const sy_layer *layer;
+    const float *from, *taps, *biases;
+    const float
+        *ahead; /* or NULL: what to fetch meanwhile, at the pace that the input is used up */
+    float *to;
+    int64_t top, left, rows, columns;
+    int64_t down, across, to_across, channels;
+    alignas(VECTOR_BYTES) f32s floor;
+} strip_job;
 
-SY_INLINE void sum_3x3(const piece *own, int32_t top, const f32s *taps, f32s *sums) {
-    const f32s *rows[3];
-    f32s weights[9];
-    UNROLLED
-    for (int r = 0; r < 3; r++)
-        rows[r] = ring_row(own, top + r, (top + r) % 3);
-    memcpy(weights, taps, sizeof weights);
-    int64_t count = own->outputs.end - own->outputs.begin, stride = own->work->layer->stride[1];
-    UNROLLED_TWICE
-    for (int64_t q = 0, x = 0; q < count; q++, x += stride) {
-        f32s parts[3];
+/* One row of the window. Its width is 0 if it is not known, or dilated. */
+SY_INLINE void add_row(const strip_job *own, int64_t at, int64_t columns, part some,
+                       const float *taps, int count, int width, int stride,
+                       f32s sums[WIDEST_STRIP]) {
+    static const f32s padding;
+    const int64_t left = own->left, across = own->across;
+#define PIXEL(x)                                                                                   \
+    (f32s) load_part((uint64_t)(left + (x)) < (uint64_t)columns                                    \
+                         ? (const char *)(own->from + at + (x)*across)                             \
+                         : (const char *)&padding,                                                 \
+                     some)
+    for (int64_t s = 0; !width && s < own->layer->window[1]; s++) {
         UNROLLED
-        for (int r = 0; r < 3; r++)
-            parts[r] = MULTIPLY_ADD(
-                weights[3 * r + 2], rows[r][x + 2],
-                MULTIPLY_ADD(weights[3 * r + 1], rows[r][x + 1], weights[3 * r] * rows[r][x]));
-        sums[q] = parts[0] + parts[1] + parts[2];
+        for (int64_t i = 0; i < count; i++)
+            sums[i] = MULTIPLY_ADD(AT(taps + s * LANES),
+                                   PIXEL(i * own->layer->stride[1] + s * own->layer->dilation[1]),
+                                   sums[i]);
+    }
+    UNROLLED_FULLY
+    for (int x = 0; x < (count - 1) * stride + width; x++) {
+        f32s pixel = PIXEL(x);
+        UNROLLED
+        for (int i = 0; i < count; i++)
+            if (x >= i * stride && x < i * stride + width)
+                sums[i] = MULTIPLY_ADD(AT(taps + (x - i * stride) * LANES), pixel, sums[i]);
+    }
+#undef PIXEL
+}
+
+SY_INLINE void sum_strip(const strip_job *job, int count, int width, int stride) {
+    const strip_job own = *job;
+    const int64_t height = own.layer->window[0], apart = own.layer->dilation[0];
+    const int64_t taps_a_row = width ? width : own.layer->window[1];
+    const float *taps = own.taps;
+    for (int64_t c = 0; c < own.channels; c += LANES) {
+        part some = part_of((int)sy_min(own.channels - c, LANES));
+        f32s sums[WIDEST_STRIP] = {0};
+        for (int64_t r = 0, y = own.top; r < height; r++, y += apart, taps += taps_a_row * LANES)
+            add_row(&own, y * own.down + own.left * own.across + c,
+                    y >= 0 && y < own.rows ? own.columns : 0, some, taps, count, width, stride,
+                    sums);
+        for (int64_t i = 0, lines = (int64_t)count * stride * stride; own.ahead && i < lines; i++)
+            __builtin_prefetch(own.ahead + c * lines + i * LANES, 0, 2);
+        finish how = {AT(own.biases + c), own.floor};
+        UNROLLED
+        for (int i = 0; i < count; i++)
+            end_sum(own.to + c + i * own.to_across, sums[i], false, how, false, some);
     }
 }
 
-SY_INLINE void sum_any(const piece *own, int32_t top, const f32s *taps, f32s *sums) {
-    const sy_layer *layer = own->work->layer;
-    int64_t count = own->outputs.end - own->outputs.begin, width = layer->window[1];
-    int64_t stride = layer->stride[1], apart = layer->dilation[1];
-    for (int r = 0; r < layer->window[0]; r++, taps += width) {
-        const f32s *row = ring_row(own, top + r * layer->dilation[0],
-                                   (top / layer->dilation[0] + r) % layer->window[0]);
-        for (int64_t q = 0; q < count; q++, row += stride) {
-            f32s sum = r ? sums[q] : -(f32s){0};
-            for (int64_t s = 0; s < width; s++)
-                sum = MULTIPLY_ADD(taps[s], row[s * apart], sum);
-            sums[q] = sum;
+/* The widths and strides that have kernels of their own. Any other's kind follows theirs. */
+#define KNOWN_WINDOWS(X, first) X(first, 3, 1) X(first, 3, 2) X(first, 5, 1) X(first, 5, 2)
+#define STRIP_KINDS(X, count) KNOWN_WINDOWS(X, count) X(count, 0, 0)
+
+SY_INLINE int kind_of_window(const sy_layer *layer) {
+    return sy_is_known_window(layer, 1) ? layer->window[1] - 3 + layer->stride[1] - 1 : KINDS - 1;
+}
+
+#define DEFINE_STRIP(count, width, stride)                                                         \
+    static void strip_##count##_##width##_##stride(const strip_job *own) {                         \
+        sum_strip(own, count, width, stride);                                                      \
+    }
+#define LIST_STRIP(count, width, stride) strip_##count##_##width##_##stride,
+EACH_HEIGHT(STRIP_KINDS, DEFINE_STRIP)
+static void (*const strip_kernels[])(const strip_job *) = {EACH_HEIGHT(STRIP_KINDS, LIST_STRIP)};
+
+static void sum_strips(strip_job *own, const box *all, int64_t to_down, bool fetches) {
+    const sy_layer *layer = own->layer;
+    const int stride = layer->stride[1], kind = kind_of_window(layer);
+    const int64_t top = own->top, left = own->left;
+    float *to = own->to;
+    for (int64_t y = 0; y < all->count[1]; y++)
+        for (int64_t x = 0, count = 0; x < all->count[2]; x += count) {
+            count = next_part(all->count[2] - x, WIDEST_STRIP);
+            own->top = top + y * layer->stride[0];
+            own->left = left + x * stride;
+            own->to = to + y * to_down + x * own->to_across;
+            if (fetches && own->top + layer->window[0] < own->rows)
+                own->ahead = own->from + (own->top + layer->window[0]) * own->down +
+                             x * stride * stride * own->across;
+            strip_kernels[(count - 1) * KINDS + kind](own);
         }
-    }
 }
 
-static void depthwise(const sy_conv_work *work, int64_t image, int first, sy_stretch rows,
-                      float *scratch) {
+/* What of the input a box sees along an axis. Returns the padding before that. */
+SY_INLINE int64_t seen_by(const sy_conv_work *work, const box *own, int axis, sy_stretch *seen) {
     const sy_layer *layer = work->layer;
-    const int *window = layer->window;
-    bool is_3x3 =
-        window[0] == 3 && window[1] == 3 && layer->dilation[0] == 1 && layer->dilation[1] == 1;
-    f32s *sums = (f32s *)scratch, *taps = sums + SY_DEPTHWISE_PIECE;
-    piece own = {work, image, first, .ring = taps + window[0] * window[1],
-                 sy_depthwise_row(layer) + 1};
-    finish how = finish_for(work, first, layer->groups - first);
-    load_taps(work, first, layer->groups - first, 0, (float *)taps, LANES);
-    for (int64_t q = 0; q < layer->out[1]; q += SY_DEPTHWISE_PIECE) {
-        int64_t x = q * layer->stride[1] - layer->padding[1];
-        own.outputs = (sy_stretch){q, sy_min(q + SY_DEPTHWISE_PIECE, layer->out[1])};
-        own.span = (sy_stretch){x, x + sy_span_of_outputs(layer, own.outputs.end - q)};
-        for (int64_t slot = 1; slot <= window[0]; slot++)
-            own.ring[slot * own.pitch - 1] = (f32s)((i32s){0} - 1);
-        for (int64_t p = rows.begin; p < rows.end; p++) {
-            if (is_3x3)
-                sum_3x3(&own, (int32_t)p * layer->stride[0], taps, sums);
-            else
-                sum_any(&own, (int32_t)p * layer->stride[0], taps, sums);
-            store_pixels(
-                pixels_at(work, SY_OUTPUT, image, first, p, own.outputs, layer->groups - first),
-                &how, (const float *)sums, LANES);
-        }
+    int64_t first = own->first[1 + axis] * layer->stride[axis] - layer->padding[axis];
+    int64_t end = first + work->plan.axes[axis].length;
+    *seen = (sy_stretch){sy_clamp(0, first, end), sy_clamp(layer->size[axis], first, end)};
+    return seen->begin - first;
+}
+
+/* Rows that follow each other are turned as one, which wastes no lanes at their ends. */
+static void load_rows(pixels row, int64_t rows, int64_t down, float *to) {
+    if (down == row.count * row.pixel_stride)
+        row.count *= rows, rows = 1;
+    for (int64_t y = 0; y < rows; y++, row.first += down)
+        load_pixels(row, to + y * row.count * LANES, LANES);
+}
+
+/* Returns the floor. */
+SY_INLINE f32s list_biases(const sy_conv_work *work, sy_stretch channels, float *biases) {
+    finish how = {0};
+    for (int64_t c = channels.begin; c < channels.end; c += LANES, biases += LANES) {
+        how = finish_for(work, c, channels.end - c);
+        AT(biases) = how.bias;
     }
+    return how.floor;
+}
+
+static void depthwise(const sy_conv_work *work, int group, int64_t index, sy_stretch channels,
+                      float *scratch) {
+    const sy_box_plan *plan = &work->plan;
+    const int64_t *input = STRIDES(SY_INPUT), *output = STRIDES(SY_OUTPUT);
+    const bool has_sums = plan->patch > plan->sums;
+    const box all = box_at(work, group, index);
+    sy_stretch rows, columns;
+    strip_job whole = {work->layer, scratch + plan->patch, .to = scratch + plan->sums,
+                       -seen_by(work, &all, 0, &rows), -seen_by(work, &all, 1, &columns)};
+    whole.rows = rows.end - rows.begin;
+    whole.columns = columns.end - columns.begin;
+    whole.down = plan->is_copied ? whole.columns * LANES : input[2];
+    whole.across = plan->is_copied ? LANES : input[3];
+    whole.to_across = has_sums ? LANES : output[3];
+    whole.floor = list_biases(work, channels, scratch);
+
+    int64_t most = plan->is_copied || has_sums ? LANES : channels.end - channels.begin;
+    bool fetches = most == input[3] && input[0] * work->layer->images > FETCHED_FROM;
+    for (box one = all; one.first[0] < all.first[0] + all.count[0]; one.first[0]++)
+        for (int64_t c = channels.begin; c < channels.end; c += most) {
+            strip_job own = whole;
+            pixels seen =
+                pixels_at(work, SY_INPUT, one.first[0], c, rows.begin, columns, channels.end - c);
+            own.channels = sy_min(most, channels.end - c);
+            own.taps = taps_at(work, 0, c / LANES, 0);
+            own.biases = scratch + c - channels.begin;
+            if (plan->is_copied)
+                load_rows(seen, own.rows, input[2], scratch + plan->patch);
+            else
+                own.from = seen.first;
+            if (!has_sums)
+                own.to = work->arrays[SY_OUTPUT] + corner_of(&one, output) + c;
+            sum_strips(&own, &one, has_sums ? one.count[2] * LANES : output[2], fetches);
+            one.count[0] = 1;
+            if (has_sums)
+                store_sums(work, &one, c, channels.end - c, scratch + plan->sums, 1);
+        }
 }

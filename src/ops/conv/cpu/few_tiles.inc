@@ -1,6 +1,6 @@
 /* Winograd's products for a few tiles of many channels. Transformed filters are four times the size
  * of plain ones, and so few tiles would only wait for them to come from memory. Here the filters
- * stay plain, as [group][vector of filters][channel][tap], and are transformed in registers, for
+ * stay plain, and are transformed in registers, for
  * one row of points at a time. That is 12 more operations to 24 multiply-adds, and needs 32
  * registers. */
 
@@ -8,12 +8,6 @@ enum {
     SLAB_CHANNELS = 32, /* whose taps stay in the first-level cache for all six rows */
     TAPS = 9
 };
-
-SY_INLINE float *taps_at(const sy_conv_work *work, int group, int64_t vector, int64_t channel) {
-    int64_t vectors = sy_divide_up(work->layer->filters, LANES);
-    return work->arrays[SY_FORM] +
-           ((group * vectors + vector) * work->layer->channels + channel) * TAPS * LANES;
-}
 
 /* Some channels of the tiles, at constant distances, and where their products go. */
 typedef struct slab {
@@ -74,7 +68,7 @@ static void fill_slab(slab *own, const float *tiles, int64_t channels) {
             for (int64_t c = 0; c < own->channels; c += LANES)
                 AT(&own->tiles[t][point][c]) =
                     AT(tiles + sy_min(t, own->count - 1) * sy_tile_pitch(channels) +
-                       point * sy_point_pitch(channels) + c);
+                       point * sy_odd_pitch(channels) + c);
 }
 
 static void multiply_few(const sy_conv_work *work, int group, sy_stretch vectors,
@@ -82,7 +76,7 @@ static void multiply_few(const sy_conv_work *work, int group, sy_stretch vectors
     const sy_layer *layer = work->layer;
     slab own;
     own.count = work->job->tiles;
-    own.point_pitch = sy_point_pitch(layer->filters);
+    own.point_pitch = sy_odd_pitch(layer->filters);
     own.tile_pitch = sy_tile_pitch(layer->filters);
     for (int64_t c = 0; c < layer->channels; c += SLAB_CHANNELS) {
         own.channels = sy_min(layer->channels - c, SLAB_CHANNELS);

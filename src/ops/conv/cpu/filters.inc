@@ -1,5 +1,13 @@
 /* Preparing the filters: packing them into panels, and for Winograd transforming them. */
 
+SY_INLINE float *taps_at(const sy_conv_work *work, int group, int64_t vector, int64_t channel) {
+    const sy_layer *layer = work->layer;
+    int64_t vectors = sy_divide_up(layer->filters, LANES),
+            taps = (int64_t)layer->window[0] * layer->window[1];
+    return work->arrays[SY_FORM] +
+           ((group * vectors + vector) * layer->channels + channel) * taps * LANES;
+}
+
 /* Vectors of filters for some of a channel's taps, by rows. */
 SY_INLINE void load_taps(const sy_conv_work *work, int64_t filter, int64_t filters_left,
                          int64_t channel, float *to, int64_t pitch) {
@@ -26,7 +34,6 @@ SY_INLINE void transform_filter(const f32s taps[9], float *to, int64_t pitch) {
     }
 }
 
-/* A direct panel's depths go by row, column and channel. */
 static void prepare_filters(const sy_conv_work *work, int group, int64_t panel,
                             sy_stretch channels) {
     const sy_layer *layer = work->layer;
@@ -36,13 +43,11 @@ static void prepare_filters(const sy_conv_work *work, int group, int64_t panel,
         for (int64_t k = first; k < end; k += LANES) {
             int64_t filter = (int64_t)group * layer->filters + k, at = c * columns + k - first;
             f32s taps[9];
-            if (work->job->scheme.has_few_tiles) {
-                load_taps(work, filter, end - k, c, taps_at(work, group, k / LANES, c), LANES);
-            } else if (work->job->scheme.is_winograd) {
+            if (work->job->scheme.is_winograd && !work->job->scheme.has_few_tiles) {
                 load_taps(work, filter, end - k, c, (float *)taps, LANES);
                 transform_filter(taps, sy_panel_at(work, group, panel, 0) + at, pitch);
             } else {
-                load_taps(work, filter, end - k, c, sy_panel_at(work, group, panel, 0) + at, pitch);
+                load_taps(work, filter, end - k, c, taps_at(work, group, k / LANES, c), LANES);
             }
         }
 }

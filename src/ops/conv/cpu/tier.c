@@ -22,6 +22,16 @@ SY_INLINE f32s larger(f32s a, f32s b) {
 #endif
 }
 
+SY_INLINE f32s picked(f32s values, i32s lanes) {
+#if LANES == 16
+    return _mm512_permutexvar_ps((x86_integers)lanes, values);
+#elif LANES == 8
+    return _mm256_permutevar8x32_ps(values, (x86_integers)lanes);
+#else
+    return (f32s){values[lanes[0]], values[lanes[1]], values[lanes[2]], values[lanes[3]]};
+#endif
+}
+
 typedef f32s sy_lanes;
 #define SY_PORTABLE SY_INLINE
 #define SY_MAD(constant, x, y) MULTIPLY_ADD(SPREAD(constant), x, y)
@@ -30,12 +40,15 @@ typedef f32s sy_lanes;
 
 #include "ops/conv/cpu/pixels.inc"
 
-#include "ops/conv/cpu/few_tiles.inc"
 #include "ops/conv/cpu/filters.inc"
+#include "ops/conv/cpu/patch.inc"
+#include "ops/conv/cpu/tiles.inc"
+
+#include "ops/conv/cpu/direct.inc"
 
 #include "ops/conv/cpu/depthwise.inc"
-#include "ops/conv/cpu/direct.inc"
-#include "ops/conv/cpu/planes.inc"
+#include "ops/conv/cpu/depthwise_planes.inc"
+#include "ops/conv/cpu/few_tiles.inc"
 #include "ops/conv/cpu/transforms.inc"
 
 const sy_conv_kernels TIER_KERNELS = {LANES,
@@ -43,5 +56,5 @@ const sy_conv_kernels TIER_KERNELS = {LANES,
                                       transform_input,
                                       transform_output,
                                       multiply_few,
-                                      {direct, direct_by_planes},
+                                      direct,
                                       {depthwise, depthwise_by_planes}};

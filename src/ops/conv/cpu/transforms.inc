@@ -69,7 +69,7 @@ SY_INLINE bool is_swamped(const f32s vectors[4]) {
 
 static void transform_input(const sy_conv_work *work, const sy_conv_share *share, float *tiles) {
     const sy_layer *layer = work->layer;
-    int64_t point_pitch = sy_point_pitch(layer->channels), pitch = sy_tile_pitch(layer->channels);
+    int64_t point_pitch = sy_odd_pitch(layer->channels), pitch = sy_tile_pitch(layer->channels);
     alignas(VECTOR_BYTES) f32s strip[8][STRIP_WIDTH], peaks[LONGEST_RUN][4];
     for (int64_t tile = share->places.begin; tile < share->places.end;) {
         run own = run_from(layer, tile, share->places.end);
@@ -152,7 +152,7 @@ static void recompute(const sy_conv_work *work, int group, const run *own, int64
 static void transform_output(const sy_conv_work *work, const sy_conv_share *share,
                              const float *tiles, const float *products, int64_t product_channels) {
     const sy_layer *layer = work->layer;
-    int64_t point_pitch = sy_point_pitch(product_channels), pitch = sy_tile_pitch(product_channels);
+    int64_t point_pitch = sy_odd_pitch(product_channels), pitch = sy_tile_pitch(product_channels);
     int64_t tile_pitch = sy_tile_pitch(layer->channels), columns = work->product->columns;
     int64_t first = share->panels.begin * columns,
             end = sy_min(share->panels.end * columns, layer->filters);

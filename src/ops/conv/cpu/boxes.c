@@ -1,0 +1,269 @@
+/* Choosing the direct convolution's boxes, and laying out their scratch. */
+#include "ops/conv/cpu/boxes.h"
+
+#include <math.h>
+
+enum {
+    MOST_BYTES = 768 << 10, /* of a job's scratch */
+    BYTES_A_TERM = 100,     /* or so many, which leaves the deepest layers a few tiles to a box */
+    MOST_DEPTHWISE_BYTES = 256 << 10,
+    MOST_DEPTHWISE_SPAN = 32,
+    LARGEST_PLANE = 400, /* that is read where it lies */
+    FEW_FILTERS = 128,
+    MOST_PIXELS = 384,
+    MOST_PIXELS_BY_PLANES = 4096
+};
+
+static const double UNFIT = 1e30; /* the cost of each byte, where there are too many */
+
+/* Taps that are far apart beside the outputs each get a phase. */
+static sy_patch_axis axis_of(const sy_layer *layer, int axis, int64_t outputs) {
+    int window = layer->window[axis], stride = layer->stride[axis], apart = layer->dilation[axis];
+    int period = 1;
+    while (period < window && period * apart % stride != 0)
+        period++;
+    int shift = period * apart / stride;
+    if (period == window || shift >= outputs)
+        return (sy_patch_axis){window, 0, outputs};
+    return (sy_patch_axis){period, shift, outputs + (int64_t)((window - 1) / period) * shift};
+}
+
+/* Planes that lie a power of two apart would crowd into a few of the caches' sets. By planes, a
+ * copy is aligned, which repays it for many filters. */
+static bool serves_as_patch(const sy_conv_job *job) {
+    const sy_layer *layer = &job->layer;
+    int64_t plane = sy_abs(job->tensors[SY_INPUT].strides[1]);
+    if (job->scheme.goes_by_planes)
+        return sy_layer_is_pointwise(layer) && layer->out[0] == 1 &&
+               layer->out[1] >= SY_WIDEST_LANES && layer->filters <= FEW_FILTERS &&
+               plane % 512 != 0;
+    return layer->padding[0] == 0 && layer->padding[1] == 0 &&
+           (plane == 1 || (plane <= LARGEST_PLANE && plane % 64 != 0));
+}
+
+static void lay_out_patch(const sy_conv_job *job, sy_box_plan *plan) {
+    int64_t channels = job->layer.channels, images = job->scheme.box[0];
+    int64_t *strides = plan->strides;
+    strides[3] = !plan->is_by_pixels ? 1 : channels % 64 ? channels : sy_odd_pitch(channels);
+    strides[2] = plan->axes[1].length * strides[3];
+    strides[0] = sy_round_up(plan->axes[0].length * strides[2],
+                             job->scheme.goes_by_planes ? SY_WIDEST_LANES : 1);
+    strides[1] = plan->is_by_pixels ? 1 : sy_odd_pitch(images * strides[0]);
+    plan->phase = plan->is_by_pixels ? sy_odd_pitch(images * strides[0]) : channels * strides[1];
+}
+
+static int64_t elements_for(int64_t count, int64_t size) {
+    return sy_round_up(count * size, SY_CACHE_LINE) / (int64_t)sizeof(float);
+}
+
+static int64_t span_of(const sy_layer *layer, int axis, int64_t outputs) {
+    return (outputs - 1) * layer->stride[axis] +
+           (int64_t)(layer->window[axis] - 1) * layer->dilation[axis] + 1;
+}
+
+/* Unless its window spans so many pixels that a patch should not have them all. */
+static void restate_depthwise(sy_conv_job *job) {
+    sy_layer *layer = &job->layer;
+    job->scheme.is_depthwise =
+        layer->channels == 1 && layer->filters == 1 &&
+        sy_max(span_of(layer, 0, 2), span_of(layer, 1, 2)) <= MOST_DEPTHWISE_SPAN;
+    if (job->scheme.is_depthwise) {
+        layer->filters = layer->groups;
+        layer->groups = 1;
+    }
+}
+
+/* The patch is of one image, and of one channel or one vector of them. The biases come first. */
+static sy_box_plan plan_depthwise(const sy_conv_job *job, int lanes, sy_box_plan plan) {
+    const int *box = job->scheme.box;
+    bool by_planes = job->scheme.goes_by_planes,
+         has_sums = !by_planes && job->tensors[SY_OUTPUT].strides[1] != 1;
+    for (int axis = 0; axis < 2; axis++)
+        plan.axes[axis].length = span_of(&job->layer, axis, box[1 + axis]);
+    plan.is_copied = by_planes || job->tensors[SY_INPUT].strides[1] != 1;
+    plan.strides[2] = sy_round_up(plan.axes[1].length * (by_planes ? 1 : lanes), lanes);
+    plan.phase = plan.is_copied ? (plan.axes[0].length + by_planes) * plan.strides[2] : 0;
+    plan.sums = sy_round_up(sy_box_filters(job, lanes), SY_WIDEST_LANES);
+    plan.patch = plan.sums + (has_sums ? (int64_t)box[1] * box[2] * SY_WIDEST_LANES : 0);
+    plan.all = plan.patch +
+               sy_round_up((1 + by_planes) * plan.phase + 3 * (int64_t)lanes, SY_WIDEST_LANES);
+    return plan;
+}
+
+sy_box_plan sy_box_plan_of(const sy_conv_job *job, int lanes) {
+    const sy_layer *layer = &job->layer;
+    const int *box = job->scheme.box;
+    const int64_t *input = job->tensors[SY_INPUT].strides;
+    sy_box_plan plan = {
+        {sy_divide_up(layer->images, box[0]),
+         sy_divide_up((int64_t)layer->out[0] * box[2], job->scheme.block),
+         sy_divide_up(layer->out[1], box[2])},
+        .is_copied = !serves_as_patch(job),
+        input[1] == 1 && input[3] != 1,
+        {input[0], input[1], input[2] * layer->stride[0], input[3] * layer->stride[1]},
+        .spots = elements_for(sy_layer_depth(layer), sizeof(int64_t))};
+    if (job->scheme.is_depthwise)
+        return plan_depthwise(job, lanes, plan);
+    for (int axis = 0; axis < 2; axis++)
+        plan.axes[axis] = axis_of(layer, axis, box[1 + axis]);
+    if (plan.is_copied)
+        lay_out_patch(job, &plan);
+    bool by_planes = job->scheme.goes_by_planes;
+    int64_t spots = (int64_t)box[0] * box[1] * sy_divide_up(box[2], by_planes ? lanes : 1);
+    bool has_sums = !by_planes && job->tensors[SY_OUTPUT].strides[1] != 1;
+    plan.sums = plan.spots + elements_for(spots, sizeof(sy_spot));
+    plan.patch = plan.sums + (has_sums ? spots * SY_TILE_VECTORS(lanes) * SY_WIDEST_LANES : 0);
+    plan.all =
+        plan.patch + plan.axes[0].phases * plan.axes[1].phases * plan.phase + 2 * SY_WIDEST_LANES;
+    return plan;
+}
+
+/* The box that cuts the output into about so many parts: between images if it can, or else between
+ * rows, unless the parts would then be uneven. */
+static void cut_into(int64_t parts, int lanes, sy_conv_job *job) {
+    const sy_layer *layer = &job->layer;
+    int64_t an_image = sy_divide_up(parts, layer->images);
+    int64_t columns = sy_divide_up(layer->out[1], sy_divide_up(an_image, layer->out[0]));
+    int64_t unit = job->scheme.goes_by_planes ? lanes : columns < 4 ? 1 : 4;
+    int64_t rows = sy_divide_up(layer->out[0], an_image), width = layer->out[1];
+    columns = sy_min(sy_round_up(columns, unit), width);
+    job->scheme.block = rows * columns;
+    if (!job->scheme.is_depthwise && rows > 1 &&
+        16 * rows * an_image > 17 * (int64_t)layer->out[0]) {
+        job->scheme.block = sy_divide_up(layer->out[0] * width, an_image);
+        rows = sy_min(sy_divide_up(job->scheme.block + width - 1, width), layer->out[0]);
+    }
+    job->scheme.box[0] = (int)sy_divide_up(layer->images, parts);
+    job->scheme.box[1] = (int)rows;
+    job->scheme.box[2] = (int)columns;
+}
+
+/* A job's costs are in multiply-adds of a vector. */
+static double depthwise_cost(const sy_conv_job *job, const sy_box_plan *plan, int64_t filters,
+                             int lanes) {
+    const int *box = job->scheme.box;
+    double patch = (double)plan->phase / lanes, outputs = (double)box[1] * box[2];
+    double each = (double)sy_layer_depth(&job->layer) + 3;
+    if (job->scheme.goes_by_planes) {
+        int64_t rows = sy_divide_up(plan->axes[0].length, job->layer.stride[0]);
+        each += job->layer.stride[0] == 2 ? 4 * job->layer.window[0] : 0;
+        return patch + (double)(box[0] * filters) *
+                           (30 + 4 * patch + each * (double)(rows * sy_divide_up(box[2], lanes)));
+    }
+    double turning = 11 * (patch + (plan->patch > plan->sums ? outputs : 0));
+    return (double)(box[0] * sy_divide_up(filters, lanes)) *
+           (150 + turning + each * box[1] * (box[2] + 3));
+}
+
+static double direct_cost(const sy_conv_job *job, const sy_box_plan *plan, int64_t filters,
+                          int lanes) {
+    const sy_layer *layer = &job->layer;
+    const int *box = job->scheme.box;
+    int64_t pixels = box[0] * job->scheme.block, vectors = sy_divide_up(filters, lanes);
+    double depth = (double)sy_layer_depth(layer), sums = (double)(pixels * vectors);
+    double each = depth * (vectors == 1 ? 1.3 : 1) + (plan->patch > plan->sums ? 12 : 3);
+    if (job->scheme.goes_by_planes) {
+        int64_t in_line =
+            sy_divide_up(job->scheme.block + (box[1] - 1) * (plan->strides[2] - box[2]), lanes);
+        sums = (double)(filters * box[0] * sy_min(in_line, box[1] * sy_divide_up(box[2], lanes)));
+        each = depth + 5;
+    }
+    double copying = 6 * (double)(plan->all - plan->patch) / lanes,
+           fetching = 6 * depth * (double)vectors;
+    return sums * each + copying + fetching;
+}
+
+/* The output's cache lines that a job shares with another. */
+static int64_t shared_lines(const sy_conv_job *job, const sy_box_plan *plan, int64_t filters) {
+    const int64_t *strides = job->tensors[SY_OUTPUT].strides;
+    if (strides[1] == 1)
+        return filters < job->layer.filters && strides[3] % SY_WIDEST_LANES
+                   ? job->scheme.box[0] * job->scheme.block
+                   : 0;
+    return plan->boxes[1] * plan->boxes[2] > 1 && job->scheme.threads > 1 ? filters : 0;
+}
+
+/* For the threads to get through all jobs. */
+static double cost_of(const sy_conv_job *job, const sy_box_plan *plan, int lanes) {
+    int64_t all = job->layer.filters, filters = sy_min(sy_box_filters(job, lanes), all);
+    int64_t jobs = job->layer.groups * plan->boxes[0] * plan->boxes[1] * plan->boxes[2] *
+                   sy_divide_up(all, filters);
+    return (double)sy_divide_up(jobs, job->scheme.threads) *
+           (500 + 60 * (double)shared_lines(job, plan, filters) +
+            (job->scheme.is_depthwise ? depthwise_cost : direct_cost)(job, plan, filters, lanes));
+}
+
+/* An input that serves as the patch must stay in the cache as a copy would. */
+static int64_t most_pixels(const sy_conv_job *job) {
+    if (job->scheme.goes_by_planes && serves_as_patch(job))
+        return sy_clamp(MOST_BYTES / 8 / (job->layer.channels + 1), SY_WIDEST_LANES,
+                        MOST_PIXELS_BY_PLANES);
+    return job->scheme.goes_by_planes || job->scheme.is_depthwise ? MOST_PIXELS_BY_PLANES
+                                                                  : MOST_PIXELS;
+}
+
+/* Finds the largest box that fits, and that gives the threads even shares. */
+static sy_box_plan fit_box(int64_t room, int lanes, sy_conv_job *job) {
+    int64_t pixels = sy_layer_pixels(&job->layer);
+    int64_t sharers = sy_divide_up(job->scheme.threads, job->layer.groups * job->scheme.split);
+    int64_t parts = sy_divide_up(pixels, most_pixels(job));
+    for (;;) {
+        parts = sy_round_up(parts, sharers);
+        cut_into(parts, lanes, job);
+        sy_box_plan plan = sy_box_plan_of(job, lanes);
+        int64_t excess = plan.all * (int64_t)sizeof(float) / sy_max(room, 1);
+        if (excess == 0 || parts >= pixels)
+            return plan;
+        parts = sy_min(parts * sy_min(excess, pixels) + parts / 4 + 1, pixels);
+    }
+}
+
+/* A 1 x 1 layer sees its images as one row each, if their rows follow each other. */
+static void join_rows(sy_conv_job *job) {
+    sy_layer *layer = &job->layer;
+    const int64_t *input = job->tensors[SY_INPUT].strides,
+                  *output = job->tensors[SY_OUTPUT].strides;
+    int64_t width = layer->out[1], pixels = layer->out[0] * width;
+    if (sy_layer_is_pointwise(layer) && pixels <= INT32_MAX && input[2] == width * input[3] &&
+        output[2] == width * output[3]) {
+        layer->size[0] = layer->out[0] = 1;
+        layer->size[1] = layer->out[1] = (int)pixels;
+    }
+}
+
+static bool can_slide(const sy_layer *layer) {
+    return sy_is_known_window(layer, 0) && sy_is_known_window(layer, 1) &&
+           layer->window[0] == layer->window[1] && layer->stride[0] == layer->stride[1];
+}
+
+int64_t sy_boxes_arrange(int64_t budget, int lanes, sy_conv_job *job) {
+    join_rows(job);
+    restate_depthwise(job);
+    sy_conv_scheme *scheme = &job->scheme, chosen = *scheme;
+    int64_t wanted = scheme->is_depthwise
+                         ? MOST_DEPTHWISE_BYTES
+                         : sy_max(MOST_BYTES, BYTES_A_TERM * sy_layer_depth(&job->layer));
+    int64_t room = sy_min(wanted, budget / scheme->threads), bytes = 0;
+    bool has_planes = job->tensors[SY_INPUT].strides[3] == 1 &&
+                      job->tensors[SY_OUTPUT].strides[3] == 1 &&
+                      (!scheme->is_depthwise || can_slide(&job->layer));
+    double best = INFINITY;
+    for (int way = 0; way <= has_planes; way++) {
+        scheme->goes_by_planes = way;
+        int64_t most =
+            sy_min(scheme->threads,
+                   sy_divide_up(job->layer.filters, scheme->is_depthwise && way ? 1 : lanes));
+        for (scheme->split = 1; scheme->split <= most; scheme->split *= 2) {
+            sy_box_plan plan = fit_box(room, lanes, job);
+            int64_t needs = plan.all * (int64_t)sizeof(float);
+            double cost = needs <= room ? cost_of(job, &plan, lanes) : UNFIT * (double)needs;
+            if (cost < best) {
+                best = cost;
+                bytes = needs;
+                chosen = *scheme;
+            }
+        }
+    }
+    *scheme = chosen;
+    return bytes;
+}
