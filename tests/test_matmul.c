@@ -57,6 +57,16 @@ TEST(random_shapes_layouts_and_scalars) {
     }
 }
 
+/* The CPU has a kernel for each of several kinds of these. */
+TEST(shapes_with_a_short_side_or_two) {
+    for (int i = 0; i < (is_slow() ? 40 : 400); i++) {
+        int64_t sides[] = {random_in(1, 34), random_in(1, one_in(2) ? 8 : 200), random_in(1, 1200)};
+        int first = (int)random_in(0, 2), step = (int)random_in(1, 2);
+        product_try(
+            random_product(sides[first], sides[(first + step) % 3], sides[(first + 2 * step) % 3]));
+    }
+}
+
 TEST(shapes_of_several_blocks) {
     static const int64_t shapes[][3] = {
         {300, 270, 600}, {1100, 70, 530}, {70, 1100, 530}, {1, 700, 900},   {700, 1, 900},
@@ -295,8 +305,9 @@ TEST(interleaved_views_of_one_array_do_not_overlap) {
 }
 
 RUN_CASES(CASE(every_small_shape), CASE(random_shapes_layouts_and_scalars),
-          CASE(shapes_of_several_blocks), CASE(large_products), CASE(split_products_of_any_shape),
-          CASE(each_number_of_limbs), CASE(one_wide_value_among_millions_keeps_its_limbs),
+          CASE(shapes_with_a_short_side_or_two), CASE(shapes_of_several_blocks),
+          CASE(large_products), CASE(split_products_of_any_shape), CASE(each_number_of_limbs),
+          CASE(one_wide_value_among_millions_keeps_its_limbs),
           CASE(extreme_integers_stay_exact_over_a_long_sum), CASE(what_is_not_read_may_hold_nan),
           CASE(nan_and_infinity_appear_only_where_the_loop_puts_them),
           CASE(the_bits_do_not_depend_on_the_threads), CASE(scratch_stays_within_the_operands),

@@ -47,7 +47,8 @@ sy_status sy_matmul_engine_run(sy_device *device, void *stream, const sy_engine_
 static const char *run_briefly(const sy_operation *operation, const sy_runtime *runtime) {
     (void)runtime;
     sy_operands operands = sy_operands_of(operation->accesses, operation->arguments);
-    return sy_matmul_cpu_briefly(&operands);
+    sy_matmul_cpu_briefly(&operands);
+    return sy_matmul_algorithm_names[SY_MATMUL_DIRECT];
 }
 
 static const sy_operation_kind kind = {"matmul", plan, estimate, warm, run_briefly};
@@ -142,16 +143,6 @@ SY_INLINE sy_status check(const sy_queue *queue, const sy_matmul_options *option
     return options ? read_options(options, c->view.type, &operands->arguments) : SY_OK;
 }
 
-SY_INLINE bool is_brief(const sy_operands *operands) {
-    const sy_view *c = &operands->c->view;
-    int64_t m = c->shape[0], n = c->shape[1], k = operands->a->view.shape[1];
-    /* Past this many multiplications, limbs or a second thread are faster. */
-    int64_t most = c->type == SY_F32 ? 1 << 18 : 1 << 17;
-    return c->rank == 2 && sy_max(sy_max(m, n), k) <= SY_BRIEF_SIDE && m > 0 && n > 0 &&
-           m * n * k <= most && (c->strides[1] == 1 || c->strides[0] == 1) &&
-           operands->arguments.algorithm <= SY_MATMUL_DIRECT;
-}
-
 sy_status sy_matmul(sy_queue *queue, const sy_array *a, const sy_array *b, sy_array *c,
                     const sy_matmul_options *options) {
     sy_operands operands = {.a = a, .b = b, .c = c};
@@ -162,6 +153,7 @@ sy_status sy_matmul(sy_queue *queue, const sy_array *a, const sy_array *b, sy_ar
     sy_access accesses[] = {{a, SY_READS, 0}, {b, SY_READS, 0}, {c, sy_output_mode(&operands), 0}};
     operands.arguments.only_scales = operands.arguments.alpha.u64 == 0 || sy_array_is_empty(a);
     size_t unread = operands.arguments.only_scales ? 2 : 0;
-    return sy_submit(queue, &(sy_operation){&kind, &operands.arguments, sizeof operands.arguments,
-                                            is_brief(&operands), 3 - unread, accesses + unread});
+    return sy_submit(queue,
+                     &(sy_operation){&kind, &operands.arguments, sizeof operands.arguments,
+                                     sy_matmul_is_brief(&operands), 3 - unread, accesses + unread});
 }

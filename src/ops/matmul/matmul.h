@@ -122,8 +122,18 @@ typedef struct sy_matmul_implementation {
 
 extern const sy_matmul_implementation sy_matmul_cpu, sy_matmul_cuda, sy_matmul_opencl;
 
-/* What the host does at once: a product with no side past this, and a dense row or column in c. */
-#define SY_BRIEF_SIDE 64
-const char *sy_matmul_cpu_briefly(const sy_operands *operands);
+/* Whether the host does a product at once, on one thread and with no scratch. Past so many
+ * multiplications or elements, limbs or a second thread are faster. */
+SY_INLINE bool sy_matmul_is_brief(const sy_operands *operands) {
+    const sy_view *c = &operands->c->view;
+    if (c->rank != 2 || operands->arguments.algorithm > SY_MATMUL_DIRECT)
+        return false;
+    int64_t m = c->shape[0], n = c->shape[1], k = operands->a ? operands->a->view.shape[1] : 0;
+    return (m | n | k) < 1 << 14 && m > 0 && n > 0 && (m + n) * k + m * n <= 20000 &&
+           m * n * k <= (c->type == SY_F32 ? 1 << 18 : 1 << 17) &&
+           (c->strides[1] == 1 || c->strides[0] == 1);
+}
+
+void sy_matmul_cpu_briefly(const sy_operands *operands);
 
 #endif

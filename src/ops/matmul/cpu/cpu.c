@@ -91,6 +91,13 @@ static sy_status run_direct(const sy_step *step, sy_device *device, void *stream
     return SY_OK;
 }
 
+static sy_status run_briefly(const sy_step *step, sy_device *device, void *stream) {
+    (void)device, (void)stream;
+    sy_operands operands = sy_operands_of(step->accesses, step->arguments);
+    sy_matmul_cpu_briefly(&operands);
+    return SY_OK;
+}
+
 static sy_status plan_direct(const sy_operands *operands, const sy_product *product,
                              sy_plan *plan) {
     int64_t bytes =
@@ -120,6 +127,10 @@ static sy_status plan(const sy_operands *operands, sy_plan *made) {
     if (operands->arguments.algorithm > SY_MATMUL_LIMBS)
         return sy_fail(SY_INVALID, "the algorithm %s needs a CUDA device, and this is the CPU",
                        sy_matmul_algorithm_names[operands->arguments.algorithm]);
+    if (sy_matmul_is_brief(operands)) {
+        sy_matmul_step(made, "matmul", run_briefly, operands);
+        return SY_OK;
+    }
     return sy_matmul_stage(operands, made, has_dense_line, false, plan_dense);
 }
 

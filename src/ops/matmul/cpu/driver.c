@@ -6,6 +6,10 @@
 
 #include "array/scalar.h"
 
+enum {
+    BRIEF_BYTES = 36 << 10
+};
+
 #define SCALE(type, field)                                                                         \
     for (int64_t j = 0; j < columns; j++) {                                                        \
         __typeof__(type) *at = (void *)(row + j * p->c.column);                                    \
@@ -62,13 +66,17 @@ SY_INLINE void run_tiles(const sy_schedule *s, tile_fn run, sy_tile *tile, const
     int64_t height =
         kernel->rows[(sy_min(columns, width) - 1) >> __builtin_ctz((unsigned)kernel->lanes)];
     const char *b = tile->b;
-    for (int64_t i = 0; i < rows; i += height) {
+    for (int64_t i = 0, count = 0; i < rows; i += count) {
+        /* A last tile of few rows would wait for its own sums. Packed limbs come in whole tiles. */
+        count = sy_min(height, rows - i);
+        if (rows - i > height && 2 * (rows - i) < 3 * height && !s->limbs && !kernel->along_depth)
+            count = (rows - i + 1) / 2;
         tile->a = a + i * tile->a_row;
         for (int64_t j = 0; j < columns; j += width, fetched += next.step) {
             tile->ahead = fetched < next.bytes ? next.first + fetched : NULL;
             tile->b = b + j * tile->b_column;
             tile->c = c + i * tile->c_row + j * tile->c_column;
-            run(tile, (int)sy_min(height, rows - i), (int)sy_min(width, columns - j));
+            run(tile, (int)count, (int)sy_min(width, columns - j));
         }
     }
     tile->b = b;
@@ -162,8 +170,26 @@ void sy_schedule_run(sy_schedule *schedule, const sy_runtime *runtime) {
                   schedule->threads, run_job, schedule);
 }
 
-const char *sy_matmul_cpu_briefly(const sy_operands *operands) {
-    alignas(SY_CACHE_LINE) char scratch[SY_BRIEF_SIDE * (SY_BRIEF_SIDE + 8) * sizeof(double)];
+/* b goes through the stack, a panel and as much depth as fits at a time. */
+static void run_packing_briefly(sy_schedule *s, sy_tile *tile) {
+    alignas(SY_CACHE_LINE) char packed[BRIEF_BYTES];
+    const sy_product *p = &s->product;
+    s->columns = s->kernel->along_depth ? p->n : sy_min(p->n, s->tile_columns);
+    int64_t width = s->kernel->along_depth ? p->n : sy_panel_columns(s);
+    s->depth = p->k;
+    if (width * (p->k * p->size + 2 * SY_CACHE_LINE) > BRIEF_BYTES)
+        s->depth = sy_even_part(p->k, (BRIEF_BYTES / width - 2 * SY_CACHE_LINE) / p->size, 1);
+    for (int64_t k = 0; k < p->k; k += s->depth, tile->accumulates = true)
+        for (int64_t j = 0; j < p->n; j += s->columns) {
+            int64_t columns = sy_min(s->columns, p->n - j);
+            tile->depth = sy_min(s->depth, p->k - k);
+            pack_b(s, p->b.data + k * p->b.row + j * p->b.column, columns, packed, false, tile);
+            run_tiles(s, s->kernel->run, tile, p->a.data + k * p->a.column,
+                      p->c.data + j * p->c.column, p->m, columns, (forecast){0});
+        }
+}
+
+void sy_matmul_cpu_briefly(const sy_operands *operands) {
     sy_schedule schedule;
     sy_product *p = &schedule.product;
     sy_product_of(operands, SY_HOST, p);
@@ -171,12 +197,10 @@ const char *sy_matmul_cpu_briefly(const sy_operands *operands) {
     sy_tile tile;
     begin_block(p, p->c.data, p->m, p->n, &tile);
     tile.b = p->b.data;
-    tile.depth = schedule.depth = p->k;
-    schedule.columns = p->n;
+    tile.depth = p->k;
     if (p->k > 0 && schedule.packs_b)
-        pack_b(&schedule, p->b.data, p->n, scratch, false, &tile);
-    if (p->k > 0)
+        run_packing_briefly(&schedule, &tile);
+    else if (p->k > 0)
         run_tiles(&schedule, schedule.kernel->run, &tile, p->a.data, p->c.data, p->m, p->n,
                   (forecast){0});
-    return sy_matmul_algorithm_names[SY_MATMUL_DIRECT];
 }

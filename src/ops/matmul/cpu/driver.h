@@ -35,25 +35,23 @@ SY_INLINE bool sy_product_stand_up(sy_product *p) {
     return turns;
 }
 
-/* Whether the dot kernel beats the outer product, given how many columns c has. */
-SY_INLINE bool sy_suits_dot(int64_t columns, int64_t depth_stride, const sy_product *p) {
-    return columns * p->size <= 48 && p->k >= 16 * columns * columns && depth_stride == p->size;
-}
+/* choice.c: it may turn the product too. */
+const sy_microkernel *sy_kernel_for_odd_shape(sy_product *p, const sy_microkernels *kernels);
 
 /* Turns the product to suit a kernel, chooses that, and says which operands it cannot read where
  * they lie. c must have a dense row or column. */
 SY_INLINE void sy_schedule_kernel(sy_schedule *s, const sy_runtime *runtime) {
     sy_product *p = &s->product;
     sy_product_stand_up(p);
-    bool dot = sy_suits_dot(p->n, p->a.column, p), turned_dot = sy_suits_dot(p->m, p->b.row, p);
-    if (turned_dot && (!dot || p->m < p->n))
-        sy_product_transpose(p);
     const sy_microkernels *kernels = sy_microkernels_for(runtime->cpu.tier);
-    s->kernel = (dot || turned_dot ? kernels->dot : kernels->outer)[p->type];
+    s->kernel = kernels->outer[p->type];
+    bool is_wide = p->n >= 3 * s->kernel->lanes, is_tiny = p->m <= 16 && p->k <= 16;
+    if (p->b.column != p->size || !(is_wide || is_tiny))
+        s->kernel = sy_kernel_for_odd_shape(p, kernels);
     s->limbs = NULL;
     s->tile_columns = s->kernel->columns;
     s->packs_a = s->keeps_b = s->fetches_b = false;
-    s->packs_b = (dot || turned_dot ? p->b.row : p->b.column) != p->size;
+    s->packs_b = (s->kernel->along_depth ? p->b.row : p->b.column) != p->size;
 }
 
 /* schedule.c: these start from a schedule that has its product. The first chooses the kernel, and

@@ -9,64 +9,73 @@
 #ifndef DOT_COLUMNS
 #define DOT_ROWS 4
 #define DOT_COLUMNS MOST_VECTORS
+/* Where word i of the even or the odd elements comes from. */
+#define ELEMENT_WORDS (sizeof(ELEMENT) / 4)
+#define ALTERNATE_WORD(i, odd)                                                                     \
+    (((i) / ELEMENT_WORDS * 2 + (odd)) * ELEMENT_WORDS + (i) % ELEMENT_WORDS)
 #endif
 
-SY_INLINE void OWN(dot_step)(VECTOR sums[DOT_ROWS][DOT_COLUMNS], const char *const a[DOT_ROWS],
-                             const sy_tile *tile, int64_t at, int columns, bool ragged, part last) {
+SY_INLINE void OWN(dot_step)(VECTOR *sums, const char *const a[DOT_ROWS], const char *b,
+                             int64_t b_column, int64_t at, int columns, bool ragged, part last) {
+    VECTOR rows[DOT_ROWS];
     UNROLLED
-    for (int j = 0; j < columns; j++) {
-        const char *b = tile->b + j * tile->b_column + at;
-        VECTOR column = ragged ? (VECTOR)load_part(b, last) : *(const VECTOR *)b;
+    for (int i = 0; i < DOT_ROWS; i++)
+        rows[i] = ragged ? (VECTOR)load_part(a[i] + at, last) : *(const VECTOR *)(a[i] + at);
+    UNROLLED
+    for (int j = 0; j < columns; j++, b += b_column) {
+        VECTOR column = ragged ? (VECTOR)load_part(b + at, last) : *(const VECTOR *)(b + at);
         UNROLLED
         for (int i = 0; i < DOT_ROWS; i++)
-            sums[i][j] = MULTIPLY_ADD(ragged ? (VECTOR)load_part(a[i] + at, last)
-                                             : *(const VECTOR *)(a[i] + at),
-                                      column, sums[i][j]);
+            sums[i * columns + j] = MULTIPLY_ADD(rows[i], column, sums[i * columns + j]);
     }
 }
 
-/* Adds by halves, in a fixed order. */
-SY_INLINE ELEMENT OWN(total)(VECTOR vector) {
-    typedef ELEMENT quarter __attribute__((vector_size(16)));
-    quarter parts[VECTOR_BYTES / 16];
-    memcpy(parts, &vector, sizeof parts);
+/* Adds neighbouring lanes until each of so many vectors has become one element, in their order. */
+SY_INLINE void OWN(fold)(VECTOR *sums, int count) {
     UNROLLED
-    for (int half = VECTOR_BYTES / 32; half > 0; half /= 2)
+    for (int round = 0; round < __builtin_ctz(LANES); round++) {
+        int last = (count - 1) >> round;
         UNROLLED
-    for (int i = 0; i < half; i++)
-        parts[i] += parts[i + half];
-    enum {
-        LAST = 16 / sizeof(ELEMENT) - 1
-    };
-    ELEMENT ends = parts[0][0] + parts[0][LAST];
-    return LAST == 1 ? ends : ends + (parts[0][1] + parts[0][LAST - 1]);
+        for (int i = 0; i < DOT_ROWS * DOT_COLUMNS / 2; i++)
+            if (2 * i <= last) {
+                u32s first = (u32s)sums[2 * i], second = (u32s)sums[2 * i + (2 * i < last)];
+                sums[i] = (VECTOR)SHUFFLE(first, second, ALTERNATE_WORD, 0) +
+                          (VECTOR)SHUFFLE(first, second, ALTERNATE_WORD, 1);
+            }
+    }
 }
 
 SY_INLINE void OWN(dot_tile)(const sy_tile *tile, int rows, int columns) {
-    VECTOR sums[DOT_ROWS][DOT_COLUMNS];
+    VECTOR sums[DOT_ROWS * DOT_COLUMNS];
     const char *a[DOT_ROWS];
     UNROLLED
     for (int i = 0; i < DOT_ROWS; i++) {
         a[i] = tile->a + sy_min(i, rows - 1) * tile->a_row;
         UNROLLED
         for (int j = 0; j < columns; j++)
-            sums[i][j] = (VECTOR){0};
+            sums[i * columns + j] = (VECTOR){0};
     }
     int64_t bytes = tile->depth * (int64_t)sizeof(ELEMENT), at = 0;
     part last = part_of((int)(bytes % VECTOR_BYTES / 4));
     for (; at + VECTOR_BYTES <= bytes; at += VECTOR_BYTES)
-        OWN(dot_step)(sums, a, tile, at, columns, false, last);
+        OWN(dot_step)(sums, a, tile->b, tile->b_column, at, columns, false, last);
     if (at < bytes)
-        OWN(dot_step)(sums, a, tile, at, columns, true, last);
+        OWN(dot_step)(sums, a, tile->b, tile->b_column, at, columns, true, last);
 
+    OWN(fold)(sums, DOT_ROWS * columns);
+    ELEMENT totals[DOT_ROWS * DOT_COLUMNS + LANES];
     UNROLLED
-    for (int i = 0; i < DOT_ROWS; i++)
+    for (int i = 0; i < DOT_ROWS * columns; i += LANES)
+        *(VECTOR *)(totals + i) = sums[i / LANES] * tile->alpha.FIELD;
+    const int64_t c_row = tile->c_row, c_column = tile->c_column;
+    const bool accumulates = tile->accumulates;
+    char *row = tile->c;
+    for (int i = 0; i < rows; i++, row += c_row)
         UNROLLED
-    for (int j = 0; j < columns; j++)
-        if (i < rows) {
-            ELEMENT *c = (ELEMENT *)(tile->c + i * tile->c_row + j * tile->c_column);
-            *c = tile->alpha.FIELD * OWN(total)(sums[i][j]) + (tile->accumulates ? *c : 0);
-        }
+    for (int j = 0; j < columns; j++) {
+        ELEMENT *c = (ELEMENT *)(row + j * c_column);
+        *c = totals[i * columns + j] + (accumulates ? *c : 0);
+    }
 }
 
 static void OWN(dot_run)(const sy_tile *tile, int rows, int columns) {
@@ -82,12 +91,33 @@ static void OWN(dot_run)(const sy_tile *tile, int rows, int columns) {
 #endif
 }
 
-static const sy_microkernel OWN(outer) = {.run = OWN(run),
-                                          .columns = MOST_VECTORS * LANES,
-                                          .lanes = LANES,
-                                          .rows = {OUTER_ROWS},
-                                          .depth = 2048 / sizeof(ELEMENT),
-                                          .pack_rows = pack_rows};
+static void OWN(turning_run)(const sy_tile *tile, int rows, int columns) {
+    alignas(VECTOR_BYTES) ELEMENT held[8][MOST_VECTORS * LANES];
+    sy_tile upright = *tile;
+    upright.c = (char *)held;
+    upright.c_row = sizeof *held;
+    upright.accumulates = false;
+    OWN(run)(&upright, rows, columns);
+    const int64_t c_row = tile->c_row, c_column = tile->c_column;
+    char *c = tile->c;
+    if (tile->accumulates)
+        for (int i = 0; i < rows; i++)
+            for (int j = 0; j < columns; j++)
+                held[i][j] += *(ELEMENT *)(c + i * c_row + j * c_column);
+    for (int i = 0; i < rows; i++) {
+        UNROLLED
+        for (int j = 0; j < columns; j++)
+            *(ELEMENT *)(c + i * c_row + j * c_column) = held[i][j];
+    }
+}
+
+#define OUTER_KERNEL(function)                                                                     \
+    {                                                                                              \
+        .run = function, .columns = MOST_VECTORS * LANES, .lanes = LANES, .rows = {OUTER_ROWS},    \
+        .depth = 2048 / sizeof(ELEMENT), .pack_rows = pack_rows                                    \
+    }
+static const sy_microkernel OWN(outer) = OUTER_KERNEL(OWN(run)),
+                            OWN(turning) = OUTER_KERNEL(OWN(turning_run));
 
 static const sy_microkernel OWN(dot) = {.run = OWN(dot_run),
                                         .columns = DOT_COLUMNS,
@@ -96,6 +126,7 @@ static const sy_microkernel OWN(dot) = {.run = OWN(dot_run),
                                         .depth = 16384 / sizeof(ELEMENT),
                                         .along_depth = true};
 
+#undef OUTER_KERNEL
 #undef NAME
 #undef ELEMENT
 #undef VECTOR

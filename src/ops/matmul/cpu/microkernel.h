@@ -71,6 +71,7 @@ typedef struct sy_narrow_kernel {
 /* One tier's kernels; those for elements are indexed by type. */
 typedef struct sy_microkernels {
     const sy_microkernel *outer[SY_F64 + 1], *dot[SY_F64 + 1];
+    const sy_microkernel *turning[SY_F64 + 1]; /* the outer product, for a c with dense columns */
     const sy_microkernel *limbs;
 } sy_microkernels;
 

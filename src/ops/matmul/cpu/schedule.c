@@ -8,6 +8,7 @@ enum {
      * its rows at a time and a page of each, which the hardware's prefetchers can follow. */
     FEW_ROWS = 16,
     STREAMED_DEPTH = 16,
+    TURNED_DEPTH = 128, /* instead, where each visit to c turns its tiles */
     STREAMED_BYTES = 4096,
     /* With up to this many, the wait for b would still be a good part of the time. */
     FETCHING_ROWS = 256,
@@ -95,7 +96,8 @@ static int64_t depth_of(const sy_schedule *s, bool streams) {
     /* A narrow b leaves room for more depth, and so for longer runs through a. */
     int64_t most =
         kernel->depth * (kernel->along_depth ? 1 : sy_clamp(kernel->columns / p->n, 1, 4));
-    return sy_clamp(sy_even_part(p->k, streams ? STREAMED_DEPTH : most, 16), 1, sy_max(p->k, 1));
+    int64_t streamed = p->c.column == p->size ? STREAMED_DEPTH : TURNED_DEPTH;
+    return sy_clamp(sy_even_part(p->k, streams ? streamed : most, 16), 1, sy_max(p->k, 1));
 }
 
 /* A b that is small enough to deny each thread a panel's room is small enough to stay in its cache.
@@ -124,7 +126,8 @@ static const sy_narrow_kernel *narrow_kernel(const sy_schedule *s, const sy_runt
 #ifdef __x86_64__
     const sy_product *p = &s->product;
     if (p->type == SY_I32 && runtime->cpu.tier >= SY_CPU_VNNI && !s->kernel->along_depth &&
-        p->m > FEW_ROWS && p->k <= s->depth && p->a.column == p->size && p->b.column == p->size)
+        p->c.column == p->size && p->m > FEW_ROWS && p->k <= s->depth && p->a.column == p->size &&
+        p->b.column == p->size)
         return &sy_vnni_narrow;
 #endif
     (void)s, (void)runtime;

@@ -3,6 +3,13 @@
 #include "base/vector.h"
 #include "ops/matmul/cpu/microkernel.h"
 
+#include <stdalign.h>
+
+#define LANES (VECTOR_BYTES / 4)
+#define SHUFFLED u32s
+#include "base/shuffle.h"
+#undef LANES
+
 /* Reads b row by row, which is how it lies, and fetches ahead since each row is on another page. */
 static void pack_rows(char *to, const char *from, int64_t from_row, int64_t rows, int64_t row_bytes,
                       int64_t panel_bytes) {
@@ -62,6 +69,10 @@ const sy_microkernels TIER_KERNELS = {
               [SY_F32] = &f32_outer,
               [SY_F64] = &f64_outer},
     .dot = {[SY_I32] = &i32_dot, [SY_I64] = &i64_dot, [SY_F32] = &f32_dot, [SY_F64] = &f64_dot},
+    .turning = {[SY_I32] = &i32_turning,
+                [SY_I64] = &i64_turning,
+                [SY_F32] = &f32_turning,
+                [SY_F64] = &f64_turning},
 #ifdef __x86_64__
     .limbs = &halves_kernel,
 #endif
