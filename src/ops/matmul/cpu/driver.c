@@ -82,6 +82,16 @@ SY_INLINE void run_tiles(const sy_schedule *s, tile_fn run, sy_tile *tile, const
     tile->b = b;
 }
 
+SY_INLINE void run_in_order(const sy_schedule *s, tile_fn run, sy_tile *tile, const char *a,
+                            char *c, int64_t rows, int64_t columns, forecast next) {
+    const char *b = tile->b;
+    int64_t width = !s->packs_b && !next.bytes && sy_keeps_panels(s) ? s->tile_columns : columns;
+    for (int64_t j = 0; j < columns; j += width) {
+        tile->b = b + j * tile->b_column;
+        run_tiles(s, run, tile, a, c + j * tile->c_column, rows, sy_min(width, columns - j), next);
+    }
+}
+
 static void run_packed_strips(const sy_schedule *s, sy_tile *tile, const char *a, char *c,
                               int64_t rows, int64_t columns, char *strip) {
     const sy_product *p = &s->product;
@@ -142,7 +152,7 @@ static void run_block(const sy_schedule *s, int64_t batch, int64_t top, int64_t 
             run_packed_strips(s, &tile, a + k * p->a.column, c, rows, columns,
                               scratch + SY_TAG_BYTES);
         else
-            run_tiles(s, run, &tile, a + k * p->a.column, c, rows, columns, next);
+            run_in_order(s, run, &tile, a + k * p->a.column, c, rows, columns, next);
         packed += s->keeps_b ? sy_packed_block_bytes(s) : 0;
         tile.accumulates = true;
     }
@@ -201,6 +211,6 @@ void sy_matmul_cpu_briefly(const sy_operands *operands) {
     if (p->k > 0 && schedule.packs_b)
         run_packing_briefly(&schedule, &tile);
     else if (p->k > 0)
-        run_tiles(&schedule, schedule.kernel->run, &tile, p->a.data, p->c.data, p->m, p->n,
-                  (forecast){0});
+        run_in_order(&schedule, schedule.kernel->run, &tile, p->a.data, p->c.data, p->m, p->n,
+                     (forecast){0});
 }

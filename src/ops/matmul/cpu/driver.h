@@ -93,6 +93,14 @@ static inline int64_t sy_strip_pitch(const sy_schedule *schedule) {
            SY_CACHE_LINE;
 }
 
+/* Whether a few tiles of rows can all pass each panel of b, where it lies, while that is in the
+ * first-level cache. All of b must fit in the second. */
+static inline bool sy_keeps_panels(const sy_schedule *s) {
+    const sy_product *p = &s->product;
+    return p->m > 8 && p->m <= 40 && p->k <= 100 && p->k * p->n * p->size <= 512 * SY_KIB &&
+           !s->limbs && !s->kernel->along_depth;
+}
+
 /* Columns in a panel of packed b. */
 static inline int64_t sy_panel_columns(const sy_schedule *schedule) {
     const sy_microkernel *kernel = schedule->kernel;

@@ -105,7 +105,7 @@ static int64_t depth_of(const sy_schedule *s, bool streams) {
 static bool gains_by_packing_b(const sy_schedule *s, int64_t room) {
     const sy_product *p = &s->product;
     bool is_one_panel = p->b.row > 0 && p->b.row <= s->tile_columns * p->size;
-    return !s->kernel->along_depth && !is_one_panel && p->m > FEW_ROWS &&
+    return !s->kernel->along_depth && !is_one_panel && p->m > FEW_ROWS && !sy_keeps_panels(s) &&
            p->k * p->n * p->size > SMALL_BYTES && room >= s->depth * s->tile_columns * p->size;
 }
 
