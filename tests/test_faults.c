@@ -1,6 +1,7 @@
-/* Each allocation, each new thread and each call of the fake CUDA driver fails in turn. A job must
- * then end with a message or with the right result, and the next one must work. The sanitizers look
- * for leaks. */
+/* Each allocation, each new thread and each call of OpenCL or the fake CUDA driver fails in turn. A
+ * job must then end with a message or with the right result, and the next one must work. The
+ * sanitizers look for leaks. */
+#include "opencl_faults.h"
 #include "support.h"
 
 #include <errno.h>
@@ -181,7 +182,7 @@ static sy_status attempt(sy_runtime *on, sy_status (*run)(job *), float expected
     while (own.array_count > 0)
         sy_array_destroy(own.arrays[--own.array_count]);
     REQUIRE(status == SY_OK || strstr(message, "memory") || strstr(message, "thread") ||
-                strstr(message, "cuda"),
+                strstr(message, device_name),
             "fault %ld gave the status %d, and: %s", nth, status, message);
     for (int i = 0; status == SY_OK && i < COUNT; i++)
         REQUIRE(own.out[i] > expected - 0.01F && own.out[i] < expected + 0.01F,
@@ -215,7 +216,8 @@ static void fail_each_in_every_job(long (*set_fault)(long nth)) {
         return;
     fail_each(set_fault, convolve_and_sort, 16 * 9);
     fail_each(set_fault, reduce, COUNT);
-    fail_each(set_fault, spawn_and_stream, 2);
+    if (!on_gpu)
+        fail_each(set_fault, spawn_and_stream, 2);
 }
 
 static long set_host_fault(long nth) {
@@ -234,4 +236,15 @@ TEST(each_call_of_the_driver_may_fail) {
     fail_each_in_every_job(DRIVER(fake_cuda_fail_call));
 }
 
-RUN_CASES(CASE(each_allocation_and_thread_may_fail), CASE(each_call_of_the_driver_may_fail))
+TEST(each_call_of_opencl_may_fail) {
+    if (!on_gpu || on_cuda)
+        skip();
+#ifdef SY_WITH_OPENCL
+    opencl_watch();
+    fail_each_in_every_job(opencl_fail_call);
+    assert_int_equal(opencl_objects(), 0);
+#endif
+}
+
+RUN_CASES(CASE(each_allocation_and_thread_may_fail), CASE(each_call_of_the_driver_may_fail),
+          CASE(each_call_of_opencl_may_fail))

@@ -149,8 +149,11 @@ static sy_status fill(sy_device *device, const sy_binary *binary, const char *na
     SY_OPENCL_MAKE(device, made->program, clCreateProgramWithBinary, state->context, 1, &state->id,
                    &binary->bytes, &data, NULL);
     SY_TRY(build(device, state->id, made->program, NULL));
-    if (!(made->kernel = sy_opencl.clCreateKernel(made->program, name, NULL)))
+    cl_int result = CL_SUCCESS;
+    made->kernel = sy_opencl.clCreateKernel(made->program, name, &result);
+    if (result == CL_INVALID_KERNEL_NAME)
         return sy_fail(SY_INVALID, "the source has no __kernel function %s", name);
+    SY_TRY(sy_opencl_check(device, "clCreateKernel", result));
     return SY_OPENCL(device, clGetKernelInfo, made->kernel, CL_KERNEL_NUM_ARGS,
                      sizeof made->parameters, &made->parameters, NULL);
 }
