@@ -45,8 +45,10 @@ SY_INLINE void sy_schedule_kernel(sy_schedule *s, const sy_runtime *runtime) {
     sy_product_stand_up(p);
     const sy_microkernels *kernels = sy_microkernels_for(runtime->cpu.tier);
     s->kernel = kernels->outer[p->type];
-    bool is_wide = p->n >= 3 * s->kernel->lanes, is_tiny = p->m <= 16 && p->k <= 16;
-    if (p->b.column != p->size || !(is_wide || is_tiny))
+    /* The dot kernel needs a deep a, and turning needs a tall one. */
+    bool has_no_rival = p->n >= 3 * s->kernel->lanes ||
+                        (p->a.column == p->size ? p->k <= 4 * p->n : p->m <= 2 * p->n);
+    if (p->b.column != p->size || !has_no_rival)
         s->kernel = sy_kernel_for_odd_shape(p, kernels);
     s->limbs = NULL;
     s->tile_columns = s->kernel->columns;
@@ -97,8 +99,8 @@ static inline int64_t sy_strip_pitch(const sy_schedule *schedule) {
  * first-level cache. All of b must fit in the second. */
 static inline bool sy_keeps_panels(const sy_schedule *s) {
     const sy_product *p = &s->product;
-    return p->m > 8 && p->m <= 40 && p->k <= 100 && p->k * p->n * p->size <= 512 * SY_KIB &&
-           !s->limbs && !s->kernel->along_depth;
+    return p->n > s->tile_columns && p->m > 8 && p->m <= 40 && p->k <= 100 &&
+           p->k * p->n * p->size <= 512 * SY_KIB && !s->limbs && !s->kernel->along_depth;
 }
 
 /* Columns in a panel of packed b. */
