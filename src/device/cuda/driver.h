@@ -50,6 +50,11 @@ static inline sy_cuda_state *sy_cuda_of(const sy_device *device) {
     return device->state;
 }
 
+/* An estimate may come before the device has started, and then it counts as a Hopper. */
+static inline sy_gpu_tier sy_cuda_tier(const sy_device *device) {
+    return atomic_load(&device->started) ? sy_cuda_of(device)->tier : SY_GPU_HOPPER;
+}
+
 /* Loads and initialises the driver, once in a process. */
 sy_status sy_cuda_load(void);
 

@@ -28,13 +28,8 @@ enum {
     MOST_WAVES_OF_PARTS = 4
 };
 
-/* An estimate may come before the device has started, and then it counts as a Hopper. */
-static sy_gpu_tier tier_of(const sy_device *device) {
-    return atomic_load(&device->started) ? sy_cuda_of(device)->tier : SY_GPU_HOPPER;
-}
-
 bool sy_split_is_on_hopper(const sy_device *device) {
-    return tier_of(device) == SY_GPU_HOPPER;
+    return sy_cuda_tier(device) == SY_GPU_HOPPER;
 }
 
 /* Those for data centres are also the ones that are fast in f64. */
@@ -43,7 +38,7 @@ bool sy_split_suits(const sy_device *device) {
 }
 
 sy_status sy_split_kernels_load(sy_device *device, const sy_split_kernels *kernels) {
-    const sy_cuda_kernel *own = kernels->of[tier_of(device)];
+    const sy_cuda_kernel *own = kernels->of[sy_cuda_tier(device)];
     for (size_t i = 0; i < SY_LENGTH(*kernels->of) && own[i].name; i++)
         SY_TRY(sy_cuda_kernel_load(device, &own[i]));
     return SY_OK;
@@ -51,7 +46,7 @@ sy_status sy_split_kernels_load(sy_device *device, const sy_split_kernels *kerne
 
 const sy_cuda_kernel *sy_split_kernel(const sy_device *device, const sy_split_kernels *kernels,
                                       const sy_split_job *job) {
-    sy_gpu_tier tier = tier_of(device);
+    sy_gpu_tier tier = sy_cuda_tier(device);
     return &kernels->of[tier][widths.of[tier][0] != job->width];
 }
 
@@ -131,13 +126,13 @@ static double seconds_of(const sy_device *device, const sy_split_job *job, bool 
         fmax(slabs[is_fused][is_wide].alone, waves * slabs[is_fused][is_wide].among_others);
     double stored = (double)(job->batch * job->m * job->n) * sizeof(float) * job->parts;
     return each * ((double)sy_split_slabs_a_part(job) + SLABS_FOR_THE_ENDS) *
-               (tier_of(device) == SY_GPU_HOPPER ? 1 : 2) +
+               (sy_cuda_tier(device) == SY_GPU_HOPPER ? 1 : 2) +
            (job->parts > 1 ? ADDING_SECONDS + 2 * stored / device->speeds.memory_rate : 0);
 }
 
 void sy_split_arrange(const sy_device *device, sy_split_job *job, bool is_fused,
                       int64_t most_parts) {
-    const unsigned *own = widths.of[tier_of(device)];
+    const unsigned *own = widths.of[sy_cuda_tier(device)];
     double least = INFINITY;
     sy_split_job trial = *job;
     most_parts = sy_clamp(job->a.slabs / FEWEST_SLABS_A_PART, 1, most_parts);
