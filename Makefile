@@ -1,11 +1,11 @@
 # A front for CMake that also installs what it needs. INSTALL=no only lists what is missing.
 BUILD ?= build
-BENCH ?= matmul tasks launch heat conv sort systolic
+BENCH ?= matmul tasks launch heat conv sort systolic commands
 INSTALL ?= yes
 JOBS ?= $(shell nproc)
 
 ifeq ($(BENCH),sweep)
-override BENCH = matmul conv sort heat
+override BENCH = matmul conv sort heat commands
 export BENCH_DRAWS ?= 40
 endif
 

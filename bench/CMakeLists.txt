@@ -120,3 +120,7 @@ add_executable(bench_systolic systolic.c)
 add_dependencies(bench_systolic systole_cli)
 target_compile_definitions(bench_systolic PRIVATE BENCH_BUILD="${PROJECT_BINARY_DIR}")
 target_link_libraries(bench_systolic PRIVATE bench_harness)
+
+add_executable(bench_commands commands.c)
+add_dependencies(bench_commands systole_cli)
+target_link_libraries(bench_commands PRIVATE bench_harness)

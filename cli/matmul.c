@@ -191,9 +191,8 @@ const command matmul_command = {
         "  -o, --output F  where the product goes\n"
         "  --size N        multiply two random N x N matrices, and verify the product\n"
         "  --type T        i32, i64, f32 or f64; by default what holds the files' values, or i32\n"
-        "  --algorithm A   auto (the default), direct, limbs, split, wide, cublas, cublas-panels "
-        "or "
-        "tf32\n",
+        "  --algorithm A   auto (the default), direct, limbs, split, wide, cublas, cublas-panels\n"
+        "                  or tf32\n",
     .algorithms = (const char *[]){"auto", "direct", "limbs", "split", "wide", "cublas",
                                    "cublas-panels", "tf32", NULL},
     .short_options = "o:",
