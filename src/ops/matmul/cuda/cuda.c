@@ -31,7 +31,7 @@ enum {
 };
 
 /* The operations from which an algorithm's extra launches, or its library, pay. */
-static const double LIMBS_FROM = 8e7, CUBLAS_FROM = 5e6;
+static const double LIMBS_FROM = 8e7, SPLIT_FROM = 2e8, CUBLAS_FROM = 5e6;
 static const double CUBLAS_SETUP_SECONDS = 0.15;
 
 static bool is_float(sy_type type) {
@@ -81,14 +81,19 @@ static unsigned wide_parts(const sy_device *device, const sy_product *p) {
                               LARGEST_CLUSTER);
 }
 
-/* For tensor cores that gain on f32, or else AUTO. */
+/* For tensor cores that gain on f32, or else AUTO. Where wide could serve, cuBLAS cuts k into
+ * parts, and split would be the less accurate. */
 static sy_matmul_algorithm choose_for_f32(const sy_device *device, const sy_product *p,
                                           sy_split_choice *split) {
     if (p->type != SY_F32 || !sy_split_suits(device))
         return SY_MATMUL_AUTO;
+    bool is_one_wave = wide_tiles(p) <= (int64_t)device->units * SY_WIDE_BLOCKS;
+    bool loads_well = p->a.column == p->size && p->a.row % 16 == 0 && p->k >= LEAST_PART_DEPTH;
     if (wide_tiles(p) <= MOST_WIDE_TILES &&
         p->k <= (int64_t)MOST_WIDE_DEPTH * wide_parts(device, p))
-        return SY_MATMUL_WIDE;
+        return is_one_wave || loads_well ? SY_MATMUL_WIDE : SY_MATMUL_AUTO;
+    if (sy_product_operations(p) < SPLIT_FROM)
+        return SY_MATMUL_AUTO;
     return p->k >= LEAST_SPLIT_DEPTH && sy_cuda_split_choose(device, p, split) ? SY_MATMUL_SPLIT
                                                                                : SY_MATMUL_AUTO;
 }

@@ -9,7 +9,8 @@ enum {
     SY_DIRECT_DEPTH = 16,
     SY_DIRECT_THREADS = 256,
     SY_WIDE_SIDE = 32,
-    SY_WIDE_THREADS = 128
+    SY_WIDE_THREADS = 128,
+    SY_WIDE_BLOCKS = 3 /* on a multiprocessor */
 };
 
 /* With several parts, each adds its share of k to a c that has been scaled already. */

@@ -106,7 +106,7 @@ INLINE void multiply_square(const sy_product &p, const team &blocks, int64_t bat
 } // namespace
 
 /* The grid's axes are for the rows, the columns and the batch. */
-extern "C" __global__ void __launch_bounds__(SY_WIDE_THREADS, 3)
+extern "C" __global__ void __launch_bounds__(SY_WIDE_THREADS, SY_WIDE_BLOCKS)
     sy_wide_product(const __grid_constant__ sy_product p) {
     team blocks;
     await_others();
