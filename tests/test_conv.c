@@ -291,6 +291,18 @@ TEST(depthwise_layers_of_the_usual_windows) {
     }
 }
 
+/* On the CPU these are cut along their rows too, and fetch ahead. */
+TEST(large_and_wide_depthwise_layers) {
+    for (int trial = 0; trial < (is_slow() ? 1 : 6); trial++) {
+        int groups = trial % 2 ? 3 : 40, stride = 1 + one_in(2);
+        layer own = layer_of(SY_SHAPE(1, groups, trial % 2 ? 5 : 50, 1100), SY_SHAPE(groups, 3, 3),
+                             (sy_conv_options){{1, 1}, {stride, stride}, .groups = groups});
+        convolve(&own, NULL, trial < 4 ? NCHW : NHWC, trial < 4 ? NCHW : NHWC);
+        compare(&own, 7);
+        clean_up();
+    }
+}
+
 TEST(windows_that_are_mostly_gaps_or_padding) {
     for (int trial = 0; trial < (is_slow() ? 20 : 100); trial++) {
         sy_conv_options options = {.groups = (int)random_in(1, 3)};
@@ -482,7 +494,7 @@ RUN_CASES(CASE(any_window_stride_dilation_and_groups), CASE(deep_layers_of_any_w
           CASE(channels_may_differ_widely_in_scale),
           CASE(winograd_of_any_size_within_any_workspace), CASE(awkward_and_large_layers),
           CASE(few_tiles_of_many_channels), CASE(depthwise_layers_of_the_usual_windows),
-          CASE(windows_that_are_mostly_gaps_or_padding),
+          CASE(large_and_wide_depthwise_layers), CASE(windows_that_are_mostly_gaps_or_padding),
           CASE(the_error_stays_below_3e_6_up_to_512_channels),
           CASE(outliers_and_nans_stay_in_their_own_windows),
           CASE(the_bits_do_not_depend_on_the_threads),

@@ -90,6 +90,36 @@ SY_INLINE void store_part(char *to, part words, u32s value) {
 }
 #endif
 
+/* A span is a vector's words from one up to another. Loading one touches no other memory. */
+#if VECTOR_BYTES > 16
+typedef part lane_span;
+
+SY_INLINE lane_span span_of(int begin, int end) {
+    return part_of(end) & ~part_of(begin);
+}
+
+SY_INLINE u32s load_span(const char *from, lane_span which) {
+    return load_part(from, which);
+}
+#else
+typedef struct lane_span {
+    int begin, end;
+} lane_span;
+
+SY_INLINE lane_span span_of(int begin, int end) {
+    return (lane_span){begin, end};
+}
+
+SY_INLINE u32s load_span(const char *from, lane_span which) {
+    if (which.end - which.begin == 4)
+        return *(const u32s *)from;
+    u32s made = {0};
+    for (int i = which.begin; i < which.end; i++)
+        made[i] = ((const uint32_t *)from)[i];
+    return made;
+}
+#endif
+
 /* Stores an aligned vector past the caches. Such stores are unordered until end_streaming. */
 SY_INLINE void stream(char *to, u32s value) {
 #ifdef __x86_64__

@@ -56,7 +56,7 @@ static int64_t elements_for(int64_t count, int64_t size) {
     return sy_round_up(count * size, SY_CACHE_LINE) / (int64_t)sizeof(float);
 }
 
-static int64_t span_of(const sy_layer *layer, int axis, int64_t outputs) {
+static int64_t reach_of(const sy_layer *layer, int axis, int64_t outputs) {
     return (outputs - 1) * layer->stride[axis] +
            (int64_t)(layer->window[axis] - 1) * layer->dilation[axis] + 1;
 }
@@ -66,27 +66,25 @@ static void restate_depthwise(sy_conv_job *job) {
     sy_layer *layer = &job->layer;
     job->scheme.is_depthwise =
         layer->channels == 1 && layer->filters == 1 &&
-        sy_max(span_of(layer, 0, 2), span_of(layer, 1, 2)) <= MOST_DEPTHWISE_SPAN;
+        sy_max(reach_of(layer, 0, 2), reach_of(layer, 1, 2)) <= MOST_DEPTHWISE_SPAN;
     if (job->scheme.is_depthwise) {
         layer->filters = layer->groups;
         layer->groups = 1;
     }
 }
 
-/* The patch is of one image, and of one channel or one vector of them. The biases come first. */
+/* Any patch is of one image, and of one vector of channels. The biases come first. */
 static sy_box_plan plan_depthwise(const sy_conv_job *job, int lanes, sy_box_plan plan) {
     const int *box = job->scheme.box;
-    bool by_planes = job->scheme.goes_by_planes,
-         has_sums = !by_planes && job->tensors[SY_OUTPUT].strides[1] != 1;
+    bool by_planes = job->scheme.goes_by_planes;
+    bool has_sums = !by_planes && job->tensors[SY_OUTPUT].strides[1] != 1;
     for (int axis = 0; axis < 2; axis++)
-        plan.axes[axis].length = span_of(&job->layer, axis, box[1 + axis]);
-    plan.is_copied = by_planes || job->tensors[SY_INPUT].strides[1] != 1;
-    plan.strides[2] = sy_round_up(plan.axes[1].length * (by_planes ? 1 : lanes), lanes);
-    plan.phase = plan.is_copied ? (plan.axes[0].length + by_planes) * plan.strides[2] : 0;
+        plan.axes[axis].length = reach_of(&job->layer, axis, box[1 + axis]);
+    plan.is_copied = !by_planes && job->tensors[SY_INPUT].strides[1] != 1;
+    plan.phase = plan.is_copied ? plan.axes[0].length * plan.axes[1].length * lanes : 0;
     plan.sums = sy_round_up(sy_box_filters(job, lanes), SY_WIDEST_LANES);
     plan.patch = plan.sums + (has_sums ? (int64_t)box[1] * box[2] * SY_WIDEST_LANES : 0);
-    plan.all = plan.patch +
-               sy_round_up((1 + by_planes) * plan.phase + 3 * (int64_t)lanes, SY_WIDEST_LANES);
+    plan.all = plan.patch + sy_round_up(plan.phase, SY_WIDEST_LANES);
     return plan;
 }
 
@@ -127,6 +125,8 @@ static void cut_into(int64_t parts, int lanes, sy_conv_job *job) {
     int64_t unit = job->scheme.goes_by_planes ? lanes : columns < 4 ? 1 : 4;
     int64_t rows = sy_divide_up(layer->out[0], an_image), width = layer->out[1];
     columns = sy_min(sy_round_up(columns, unit), width);
+    if (job->scheme.is_depthwise && job->scheme.goes_by_planes && columns > SY_WIDEST_SLIDE * unit)
+        columns = SY_WIDEST_SLIDE * unit;
     job->scheme.block = rows * columns;
     if (!job->scheme.is_depthwise && rows > 1 &&
         16 * rows * an_image > 17 * (int64_t)layer->out[0]) {
@@ -147,8 +147,8 @@ static double depthwise_cost(const sy_conv_job *job, const sy_box_plan *plan, in
     if (job->scheme.goes_by_planes) {
         int64_t rows = sy_divide_up(plan->axes[0].length, job->layer.stride[0]);
         each += job->layer.stride[0] == 2 ? 4 * job->layer.window[0] : 0;
-        return patch + (double)(box[0] * filters) *
-                           (30 + 4 * patch + each * (double)(rows * sy_divide_up(box[2], lanes)));
+        return (double)(box[0] * filters * sy_divide_up(box[2], lanes)) *
+               (30 + each * (double)rows);
     }
     double turning = 11 * (patch + (plan->patch > plan->sums ? outputs : 0));
     return (double)(box[0] * sy_divide_up(filters, lanes)) *
@@ -166,10 +166,15 @@ static double direct_cost(const sy_conv_job *job, const sy_box_plan *plan, int64
         int64_t in_line =
             sy_divide_up(job->scheme.block + (box[1] - 1) * (plan->strides[2] - box[2]), lanes);
         sums = (double)(filters * box[0] * sy_min(in_line, box[1] * sy_divide_up(box[2], lanes)));
-        each = depth + 5;
+        each = depth * (sums <= (double)filters ? 1.3 : 1) + 5;
     }
-    double copying = 6 * (double)(plan->all - plan->patch) / lanes,
-           fetching = 6 * depth * (double)vectors;
+    double rows =
+        plan->is_copied && !plan->is_by_pixels
+            ? (double)(plan->axes[0].phases * plan->axes[1].phases * plan->axes[0].length) *
+                  box[0] * layer->channels
+            : 0;
+    double copying = 8 * (double)(plan->all - plan->patch) / lanes + 10 * rows,
+           fetching = 4 * depth * (double)vectors;
     return sums * each + copying + fetching;
 }
 
@@ -188,8 +193,10 @@ static double cost_of(const sy_conv_job *job, const sy_box_plan *plan, int lanes
     int64_t all = job->layer.filters, filters = sy_min(sy_box_filters(job, lanes), all);
     int64_t jobs = job->layer.groups * plan->boxes[0] * plan->boxes[1] * plan->boxes[2] *
                    sy_divide_up(all, filters);
+    int64_t visits =
+        plan->patch > plan->sums ? 1 : sy_divide_up(sy_layer_depth(&job->layer), SY_SLAB_DEPTH);
     return (double)sy_divide_up(jobs, job->scheme.threads) *
-           (500 + 60 * (double)shared_lines(job, plan, filters) +
+           (500 + 60 * (double)(visits * shared_lines(job, plan, filters)) +
             (job->scheme.is_depthwise ? depthwise_cost : direct_cost)(job, plan, filters, lanes));
 }
 
@@ -205,7 +212,7 @@ static int64_t most_pixels(const sy_conv_job *job) {
 /* Finds the largest box that fits, and that gives the threads even shares. */
 static sy_box_plan fit_box(int64_t room, int lanes, sy_conv_job *job) {
     int64_t pixels = sy_layer_pixels(&job->layer);
-    int64_t sharers = sy_divide_up(job->scheme.threads, job->layer.groups * job->scheme.split);
+    int64_t sharers = sy_max(job->scheme.threads / (job->layer.groups * job->scheme.split), 1);
     int64_t parts = sy_divide_up(pixels, most_pixels(job));
     for (;;) {
         parts = sy_round_up(parts, sharers);
@@ -253,7 +260,8 @@ int64_t sy_boxes_arrange(int64_t budget, int lanes, sy_conv_job *job) {
         int64_t most =
             sy_min(scheme->threads,
                    sy_divide_up(job->layer.filters, scheme->is_depthwise && way ? 1 : lanes));
-        for (scheme->split = 1; scheme->split <= most; scheme->split *= 2) {
+        for (scheme->split = 1; scheme->split <= most;
+             scheme->split = scheme->split == most ? most + 1 : sy_min(2 * scheme->split, most)) {
             sy_box_plan plan = fit_box(room, lanes, job);
             int64_t needs = plan.all * (int64_t)sizeof(float);
             double cost = needs <= room ? cost_of(job, &plan, lanes) : UNFIT * (double)needs;

@@ -10,6 +10,8 @@
 #define SY_TILE_VECTORS(lanes) ((lanes) == SY_WIDEST_LANES ? 4 : 3)
 #define SY_TILE_ROWS(lanes) ((lanes) == SY_WIDEST_LANES ? 8 : 4)
 #define SY_WIDEST_LANES 16
+#define SY_SLAB_DEPTH 256  /* the most terms that are summed in one go */
+#define SY_WIDEST_SLIDE 32 /* vectors in a row of a depthwise box by planes */
 
 /* An odd number of cache lines, so that what lies so far apart falls into different sets. */
 static inline int64_t sy_odd_pitch(int64_t elements) {

@@ -6,7 +6,6 @@
 #include "ops/matmul/cpu/driver.h"
 
 #define SY_FEW_TILES 4
-#define SY_SLAB_DEPTH 256 /* the most terms that are summed in one go */
 
 typedef struct sy_stretch {
     int64_t begin, end;

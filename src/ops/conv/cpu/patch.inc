@@ -15,7 +15,7 @@ static box box_at(const sy_conv_work *work, int group, int64_t index) {
     int64_t image = index / (boxes[1] * boxes[2]) * scheme->box[0],
             left = index % boxes[2] * scheme->box[2];
     int64_t columns = sy_min(scheme->box[2], layer->out[1] - left);
-    int64_t most = boxes[2] > 1 ? columns : scheme->block,
+    int64_t most = boxes[2] > 1 ? scheme->box[1] * columns : scheme->block,
             first = index / boxes[2] % boxes[1] * most;
     int64_t count = sy_min(most, layer->out[0] * columns - first), skipped = first % columns;
     return (box){group,
@@ -37,10 +37,10 @@ SY_INLINE f32s load_spaced(const float *from, int count, int64_t stride) {
     if (stride == 1)
         return (f32s)load_part((const char *)from, part_of(count));
     if (stride == 2) {
-        int span = 2 * count - 1;
-        return EVENS((f32s)load_part((const char *)from, part_of((int)sy_min(span, LANES))),
-                     span > LANES
-                         ? (f32s)load_part((const char *)(from + LANES), part_of(span - LANES))
+        int words = 2 * count - 1;
+        return EVENS((f32s)load_part((const char *)from, part_of((int)sy_min(words, LANES))),
+                     words > LANES
+                         ? (f32s)load_part((const char *)(from + LANES), part_of(words - LANES))
                          : (f32s){0});
     }
     f32s made = {0};
