@@ -108,9 +108,9 @@ static column_job column_at(const sy_conv_work *work, const box *all, int64_t x)
 }
 
 /* The hardware follows columns through memory poorly, so each fetches some rows of the next
- * channel. */
-static void fetch_share(const sy_conv_work *work, const box *all, const column_job *first,
-                        const plane_job *own, int64_t column, int64_t columns) {
+ * channel. GCC drops the call of a function that only fetches. */
+SY_INLINE void fetch_share(const sy_conv_work *work, const box *all, const column_job *first,
+                           const plane_job *own, int64_t column, int64_t columns) {
     const float *corners[] = {first->from + own->from, first->to + own->to};
     for (int i = 0; i < 2; i++) {
         const int64_t *strides = STRIDES(i ? SY_OUTPUT : SY_INPUT);
