@@ -26,6 +26,11 @@ typedef struct sy_product {
     sy_number alpha, beta; /* a beta of zero has no bit set */
 } sy_product;
 
+/* With a beta of 0, c is not read. */
+SY_EVERYWHERE void sy_update_f32(float *c, float alpha, float sum, float beta) {
+    *c = beta != 0 ? alpha * sum + beta * *c : alpha * sum;
+}
+
 SY_EVERYWHERE sy_matrix sy_matrix_transposed(sy_matrix matrix) {
     sy_matrix transposed = {matrix.data, matrix.batch, matrix.column, matrix.row};
     return transposed;

@@ -17,10 +17,10 @@
 #include "ops/conv/gpu/common.inc"
 #include "ops/conv/winograd.h"
 
+#include "device/cuda/ptx.cuh"
 #include "ops/conv/gpu/implicit.inc"
 #include "ops/conv/gpu/plain.inc"
 #include "ops/conv/gpu/transforms.inc"
-#include "ops/matmul/cuda/ptx.cuh"
 
 SY_PORTABLE sy_conv_arrays begin(const sy_conv_cuda_arguments &given, bool lets_next_begin = true) {
     await_others(lets_next_begin);

@@ -5,8 +5,8 @@
  * latency, and large ones against the multipliers. */
 #pragma once
 
+#include "device/cuda/ptx.cuh"
 #include "ops/matmul/cuda/kernels.h"
-#include "ops/matmul/cuda/ptx.cuh"
 #include "ops/matmul/cuda/split.h"
 
 #include <type_traits>
@@ -110,6 +110,7 @@ inline __device__ __noinline__ void redo_square(const sy_split_product &job, squ
     sum_square<float>(job.product, own.sheet / split.parts, own, first,
                       min(first + depth, job.product.k), sums);
     if (stores)
-        for_each_sum<float>(job.product, split.c, own, sums,
-                            [&](float &c, float sum) { update(c, split.alpha, sum, split.beta); });
+        for_each_sum<float>(job.product, split.c, own, sums, [&](float &c, float sum) {
+            sy_update_f32(&c, split.alpha, sum, split.beta);
+        });
 }

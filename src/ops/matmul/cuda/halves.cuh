@@ -1,8 +1,8 @@
 /* Splitting floats into halves. Four neighbouring threads hold a line's 32 values of a slab. */
 #pragma once
 
+#include "device/cuda/ptx.cuh"
 #include "ops/matmul/cuda/kernels.h"
-#include "ops/matmul/cuda/ptx.cuh"
 #include "ops/matmul/cuda/split.h"
 
 #include <cuda_fp16.h>

@@ -3,8 +3,8 @@
  * wrap. */
 #pragma once
 
+#include "device/cuda/ptx.cuh"
 #include "ops/matmul/cuda/kernels.h"
-#include "ops/matmul/cuda/ptx.cuh"
 
 #include <type_traits>
 

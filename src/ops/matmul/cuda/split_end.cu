@@ -47,5 +47,5 @@ extern "C" __global__ void __launch_bounds__(SY_SPLIT_ADDING_THREADS)
         sum += parts[int64_t(part) * each];
     float *c = (float *)(p.c.data + batch * p.c.batch + at / unsigned(p.n) * p.c.row +
                          at % unsigned(p.n) * p.c.column);
-    update(*c, p.alpha.f32, float(sum), p.beta.f32);
+    sy_update_f32(c, p.alpha.f32, float(sum), p.beta.f32);
 }

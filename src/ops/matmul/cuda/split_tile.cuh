@@ -1,7 +1,7 @@
 /* A block's tile of a split product, and a warp's piece of that: its guard, and its way to c. */
 #pragma once
 
-#include "ops/matmul/cuda/ptx.cuh"
+#include "device/cuda/ptx.cuh"
 #include "ops/matmul/cuda/split.h"
 
 #include <math.h>

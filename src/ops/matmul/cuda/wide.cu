@@ -98,7 +98,7 @@ INLINE void multiply_square(const sy_product &p, const team &blocks, int64_t bat
                 sum += *blocks.in_block(block, &parts[part][row][lane]);
         float *c = (float *)(p.c.data + batch * p.c.batch + (top + row) * p.c.row +
                              (left + lane) * p.c.column);
-        update(*c, p.alpha.f32, float(sum), p.beta.f32);
+        sy_update_f32(c, p.alpha.f32, float(sum), p.beta.f32);
     }
     blocks.meet(); /* before the parts are written again, or their block ends */
 }

@@ -5,7 +5,7 @@
 extern const unsigned char sy_image_sort[];
 
 #define KERNEL(name, bits)                                                                         \
-    { sy_image_sort, "sy_sort_" #name "_" #bits, SY_SORT_THREADS }
+    { sy_image_sort, "sy_sort_" #name "_" #bits, SY_SORT_THREADS, 0, true }
 
 static const sy_cuda_kernel kernels[][2] = {
     [SY_SORT_NETWORK] = {KERNEL(network, 32), KERNEL(network, 64)},

@@ -1,5 +1,5 @@
 /* The sort's kernels, as CUDA builds them: once for each width of word. */
-#include <stdint.h>
+#include "device/cuda/ptx.cuh"
 
 #define SY_PORTABLE __device__ __forceinline__
 #define SY_GLOBAL
@@ -25,6 +25,7 @@
         tile own = {                                                                               \
             &given.job, &shared, {first[0], first[1], first[2], first[3]}, (int *)given.state};    \
         find_tile(&own);                                                                           \
+        await_others();                                                                            \
         run_##name(&own);                                                                          \
     }
 

@@ -1,4 +1,4 @@
-/* The instructions that the kernels on tensor cores share. */
+/* The instructions that several kernels share. */
 #pragma once
 
 #include <stdint.h>
@@ -15,11 +15,6 @@ INLINE uint32_t shared_address(const void *pointer) {
 /* A value that the whole warp has, which the compiler then keeps and does not work out again. */
 INLINE uint32_t kept(uint32_t value) {
     return __shfl_sync(~0U, value, 0);
-}
-
-/* With a beta of 0, c is not read. */
-INLINE void update(float &c, float alpha, float sum, float beta) {
-    c = beta != 0 ? alpha * sum + beta * c : alpha * sum;
 }
 
 /* For a kernel that may begin before the last one has ended. One that takes most of the shared
