@@ -279,6 +279,17 @@ TEST(middling_rows) {
         }
 }
 
+/* The CPU leaves its networks for these, a batch of rows at a time. */
+TEST(many_middling_rows_of_few_keys) {
+    for (size_t i = 0; i < (is_slow() ? 1 : 3) * LENGTH(types); i++) {
+        trial own = random_trial(SY_SHAPE(random_in(33, 40), random_in(1050, 1500)), 1);
+        own.type = types[i % LENGTH(types)];
+        own.kind = one_in(2) ? FEW : EXTREMES;
+        own.has_indices = own.is_strided = false;
+        run(own);
+    }
+}
+
 TEST(long_rows_of_every_kind) {
     for (kind each = 0; each < KINDS; each++)
         for (size_t i = 0; i < (is_slow() ? 2 : LENGTH(types)); i++) {
@@ -398,7 +409,8 @@ TEST(bad_arguments_are_named) {
 
 RUN_CASES(CASE(the_networks_sort_all_zeros_and_ones), CASE(all_rows_of_zeros_and_ones_are_sorted),
           CASE(rows_of_every_short_length), CASE(any_axis_of_any_view), CASE(middling_rows),
-          CASE(long_rows_of_every_kind), CASE(odd_even_swaps_as_the_plain_loop_does),
-          CASE(odd_even_stops_early), CASE(odd_even_can_be_interrupted),
-          CASE(patterns_that_defeat_pivots), CASE(scratch_memory_is_one_copy),
-          CASE(empty_arrays_are_fine), CASE(bad_arguments_are_named))
+          CASE(many_middling_rows_of_few_keys), CASE(long_rows_of_every_kind),
+          CASE(odd_even_swaps_as_the_plain_loop_does), CASE(odd_even_stops_early),
+          CASE(odd_even_can_be_interrupted), CASE(patterns_that_defeat_pivots),
+          CASE(scratch_memory_is_one_copy), CASE(empty_arrays_are_fine),
+          CASE(bad_arguments_are_named))

@@ -16,7 +16,9 @@ enum {
     /* A network's lanes are over half full, and a wide word with its place takes 16 bytes. */
     BRIEF_BYTES = 2 * 16 * SY_BRIEF_KEYS + 2 * 32 * 64 + 2 * SY_CACHE_LINE,
     COUNTED_FROM = 2048,
-    ADAPTIVE_FROM = 2048
+    ADAPTIVE_FROM = 2048,
+    REPEATS_MATTER_FROM = 1050,
+    SAMPLES = 16
 };
 
 typedef enum method {
@@ -167,6 +169,21 @@ static sy_row row_at(const sy_sort_job *job, int64_t sheet, int64_t across) {
         job->rows.has_indices ? job->storages[SY_INDICES_OUT] + at[SY_INDICES_OUT] : NULL};
 }
 
+/* A network takes as long whatever the keys, but quicksort is soon done with a few distinct ones.
+ */
+static bool repeats_keys(const sy_rows *rows, sy_row row) {
+    int64_t step = rows->arrays[SY_KEYS_IN].step, repeats = 0;
+    if (rows->length < REPEATS_MATTER_FROM || step != rows->key_bytes || rows->has_indices)
+        return false;
+    uint64_t samples[SAMPLES] = {0};
+    for (int64_t i = 0; i < SAMPLES; i++) {
+        memcpy(&samples[i], row.from + i * (rows->length / SAMPLES) * step, (size_t)step);
+        for (int64_t j = 0; j < i; j++)
+            repeats += samples[j] == samples[i];
+    }
+    return 2 * repeats >= SAMPLES;
+}
+
 static void run_task(void *arg, int64_t index, int lane) {
     sorting *own = arg;
     const sy_sort_job *job = own->work.job;
@@ -178,7 +195,12 @@ static void run_task(void *arg, int64_t index, int lane) {
          batch += count) {
         int64_t across = batch % to_a_sheet * own->batch_rows;
         sy_row row = row_at(job, batch / to_a_sheet, across);
-        if (own->method == NETWORK) {
+        if (own->method == NETWORK && repeats_keys(&job->rows, row)) {
+            count = 1;
+            for (int64_t end_row = sy_min(across + own->batch_rows, rows); across < end_row;
+                 across++)
+                sort_row(own, row_at(job, batch / to_a_sheet, across), room);
+        } else if (own->method == NETWORK) {
             count = sy_min(end - batch, to_a_sheet - batch % to_a_sheet);
             own->kernels->sort_rows(&own->work, row, sy_min(count * own->batch_rows, rows - across),
                                     room);
