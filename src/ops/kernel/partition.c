@@ -12,10 +12,10 @@ enum {
     /* A thread takes more planes only while each unit still gets this many groups. A reduction
      * wants few groups, since each adds a step at the end. */
     GROUPS_A_UNIT = 8,
-    REDUCING_GROUPS_A_UNIT = 1,
-    MOST_REDUCING_GROUPS_A_UNIT = 32,
+    REDUCING_GROUPS_A_UNIT = 2,
+    MOST_REDUCING_GROUPS_A_UNIT = 12, /* which is whole waves of 2, 3, 4 or 6 */
     MOST_PLANES = 4,
-    MOST_STENCIL_PLANES = 16
+    MOST_STENCIL_PLANES = 8 /* or twice that in a reduction */
 };
 
 /* The bits that it takes to count to extent. */
@@ -28,7 +28,7 @@ static int64_t planes_a_thread(const int64_t extents[3], int threads, const sy_d
     bool reduces = kernel->state->reduction_count > 0;
     int64_t groups_a_unit = extents[0] * extents[1] * extents[2] / threads / device->units;
     int64_t each = sy_clamp(groups_a_unit / (reduces ? REDUCING_GROUPS_A_UNIT : GROUPS_A_UNIT), 1,
-                            kernel->rank > 2 ? MOST_STENCIL_PLANES : MOST_PLANES);
+                            kernel->rank > 2 ? MOST_STENCIL_PLANES << reduces : MOST_PLANES);
     each = reduces ? sy_max(each, groups_a_unit / MOST_REDUCING_GROUPS_A_UNIT) : each;
     each = sy_max(each, groups_a_unit * device->units >> 28);
     return sy_even_part(sy_max(extents[2], 1), each, each >= SY_UNROLLED ? SY_UNROLLED : 1);
