@@ -23,7 +23,8 @@ enum {
     LEAST_PANEL_BYTES = 12 << 20, /* of a and c; below it, the ring's threads are not all busy */
     LEAST_PART_DEPTH = 256,
     BLOCKS_A_UNIT = 4,
-    MOST_WIDE_TILES = 800,
+    MOST_WIDE_TILES = 850,
+    SHALLOW_DEPTH = 128,    /* up to which a call of cuBLAS takes longer than a second wave */
     LEAST_WIDE_DEPTH = 192, /* for each block of a cluster */
     MOST_WIDE_DEPTH = 1024,
     LARGEST_CLUSTER = 8,
@@ -91,7 +92,7 @@ static sy_matmul_algorithm choose_for_f32(const sy_device *device, const sy_prod
     bool loads_well = p->a.column == p->size && p->a.row % 16 == 0 && p->k >= LEAST_PART_DEPTH;
     if (wide_tiles(p) <= MOST_WIDE_TILES &&
         p->k <= (int64_t)MOST_WIDE_DEPTH * wide_parts(device, p))
-        return is_one_wave || loads_well ? SY_MATMUL_WIDE : SY_MATMUL_AUTO;
+        return is_one_wave || loads_well || p->k <= SHALLOW_DEPTH ? SY_MATMUL_WIDE : SY_MATMUL_AUTO;
     if (sy_product_operations(p) < SPLIT_FROM)
         return SY_MATMUL_AUTO;
     return p->k >= LEAST_SPLIT_DEPTH && sy_cuda_split_choose(device, p, split) ? SY_MATMUL_SPLIT
