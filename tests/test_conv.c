@@ -303,6 +303,16 @@ TEST(large_and_wide_depthwise_layers) {
     }
 }
 
+TEST(the_stride_of_a_single_row_does_not_matter) {
+    layer own = layer_of(SY_SHAPE(2, 5, 1, 50), SY_SHAPE(3, 1, 1), (sy_conv_options){0});
+    sy_array *y = keep(sy_array_wrap(runtime, own.y.values, SY_F32, SY_SHAPE(2, 3, 1, 50)));
+    sy_array_desc x = {SY_F32, SY_SHAPE(2, 5, 1, 50), (int64_t[]){250, 50, 1, 1},
+                       .data = own.x.values};
+    OK(sy_conv2d(queue, keep(sy_array_wrap_with(runtime, &x)), array_of(&own.w, NCHW), y, NULL));
+    OK(sy_queue_wait(queue));
+    compare(&own, 1);
+}
+
 TEST(windows_that_are_mostly_gaps_or_padding) {
     for (int trial = 0; trial < (is_slow() ? 20 : 100); trial++) {
         sy_conv_options options = {.groups = (int)random_in(1, 3)};
@@ -487,6 +497,12 @@ TEST(empty_batches_channels_and_images) {
         own.has_bias = true;
         check(&own, i % 2 ? "winograd" : "direct");
     }
+    for (int trial = 0; trial < 8; trial++) {
+        layer own = layer_of(SY_SHAPE(1, 4, trial % 2 * 5, 40 - trial % 2 * 40), SY_SHAPE(4, 3, 3),
+                             (sy_conv_options){{2, 2}, .groups = 4});
+        own.has_bias = true;
+        check(&own, NULL);
+    }
 }
 
 RUN_CASES(CASE(any_window_stride_dilation_and_groups), CASE(deep_layers_of_any_window),
@@ -494,7 +510,8 @@ RUN_CASES(CASE(any_window_stride_dilation_and_groups), CASE(deep_layers_of_any_w
           CASE(channels_may_differ_widely_in_scale),
           CASE(winograd_of_any_size_within_any_workspace), CASE(awkward_and_large_layers),
           CASE(few_tiles_of_many_channels), CASE(depthwise_layers_of_the_usual_windows),
-          CASE(large_and_wide_depthwise_layers), CASE(windows_that_are_mostly_gaps_or_padding),
+          CASE(large_and_wide_depthwise_layers), CASE(the_stride_of_a_single_row_does_not_matter),
+          CASE(windows_that_are_mostly_gaps_or_padding),
           CASE(the_error_stays_below_3e_6_up_to_512_channels),
           CASE(outliers_and_nans_stay_in_their_own_windows),
           CASE(the_bits_do_not_depend_on_the_threads),

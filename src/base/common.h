@@ -48,6 +48,11 @@ static inline int64_t sy_even_part(int64_t total, int64_t most, int64_t unit) {
                        unit);
 }
 
+/* The size of the next tile. The last two share evenly where the last would be small. */
+static inline int64_t sy_next_part(int64_t left, int64_t most) {
+    return left > most && 2 * left <= 3 * most ? (left + 1) / 2 : sy_min(left, most);
+}
+
 /* Seconds on a clock that never goes back. */
 static inline double sy_now(void) {
     struct timespec now;

@@ -1,4 +1,4 @@
-/* Choosing the direct convolution's boxes, and laying out their scratch. */
+/* Choosing the direct convolution's boxes, by a rough count of their costs. */
 #include "ops/conv/cpu/boxes.h"
 
 #include <math.h>
@@ -8,113 +8,11 @@ enum {
     BYTES_A_TERM = 100,     /* or so many, which leaves the deepest layers a few tiles to a box */
     MOST_DEPTHWISE_BYTES = 256 << 10,
     MOST_DEPTHWISE_SPAN = 32,
-    LARGEST_PLANE = 400, /* that is read where it lies */
-    FEW_FILTERS = 128,
     MOST_PIXELS = 384,
     MOST_PIXELS_BY_PLANES = 4096
 };
 
 static const double UNFIT = 1e30; /* the cost of each byte, where there are too many */
-
-/* Taps that are far apart beside the outputs each get a phase. */
-static sy_patch_axis axis_of(const sy_layer *layer, int axis, int64_t outputs) {
-    int window = layer->window[axis], stride = layer->stride[axis], apart = layer->dilation[axis];
-    int period = 1;
-    while (period < window && period * apart % stride != 0)
-        period++;
-    int shift = period * apart / stride;
-    if (period == window || shift >= outputs)
-        return (sy_patch_axis){window, 0, outputs};
-    return (sy_patch_axis){period, shift, outputs + (int64_t)((window - 1) / period) * shift};
-}
-
-/* Planes that lie a power of two apart would crowd into a few of the caches' sets. By planes, a
- * copy is aligned, which repays it for many filters. */
-static bool serves_as_patch(const sy_conv_job *job) {
-    const sy_layer *layer = &job->layer;
-    int64_t plane = sy_abs(job->tensors[SY_INPUT].strides[1]);
-    if (job->scheme.goes_by_planes)
-        return sy_layer_is_pointwise(layer) && layer->out[0] == 1 &&
-               layer->out[1] >= SY_WIDEST_LANES && layer->filters <= FEW_FILTERS &&
-               plane % 512 != 0;
-    return layer->padding[0] == 0 && layer->padding[1] == 0 &&
-           (plane == 1 || (plane <= LARGEST_PLANE && plane % 64 != 0));
-}
-
-static void lay_out_patch(const sy_conv_job *job, sy_box_plan *plan) {
-    int64_t channels = job->layer.channels, images = job->scheme.box[0];
-    int64_t *strides = plan->strides;
-    strides[3] = !plan->is_by_pixels ? 1 : channels % 64 ? channels : sy_odd_pitch(channels);
-    strides[2] = plan->axes[1].length * strides[3];
-    strides[0] = sy_round_up(plan->axes[0].length * strides[2],
-                             job->scheme.goes_by_planes ? SY_WIDEST_LANES : 1);
-    strides[1] = plan->is_by_pixels ? 1 : sy_odd_pitch(images * strides[0]);
-    plan->phase = plan->is_by_pixels ? sy_odd_pitch(images * strides[0]) : channels * strides[1];
-}
-
-static int64_t elements_for(int64_t count, int64_t size) {
-    return sy_round_up(count * size, SY_CACHE_LINE) / (int64_t)sizeof(float);
-}
-
-static int64_t reach_of(const sy_layer *layer, int axis, int64_t outputs) {
-    return (outputs - 1) * layer->stride[axis] +
-           (int64_t)(layer->window[axis] - 1) * layer->dilation[axis] + 1;
-}
-
-/* Unless its window spans so many pixels that a patch should not have them all. */
-static void restate_depthwise(sy_conv_job *job) {
-    sy_layer *layer = &job->layer;
-    job->scheme.is_depthwise =
-        layer->channels == 1 && layer->filters == 1 &&
-        sy_max(reach_of(layer, 0, 2), reach_of(layer, 1, 2)) <= MOST_DEPTHWISE_SPAN;
-    if (job->scheme.is_depthwise) {
-        layer->filters = layer->groups;
-        layer->groups = 1;
-    }
-}
-
-/* Any patch is of one image, and of one vector of channels. The biases come first. */
-static sy_box_plan plan_depthwise(const sy_conv_job *job, int lanes, sy_box_plan plan) {
-    const int *box = job->scheme.box;
-    bool by_planes = job->scheme.goes_by_planes;
-    bool has_sums = !by_planes && job->tensors[SY_OUTPUT].strides[1] != 1;
-    for (int axis = 0; axis < 2; axis++)
-        plan.axes[axis].length = reach_of(&job->layer, axis, box[1 + axis]);
-    plan.is_copied = !by_planes && job->tensors[SY_INPUT].strides[1] != 1;
-    plan.phase = plan.is_copied ? plan.axes[0].length * plan.axes[1].length * lanes : 0;
-    plan.sums = sy_round_up(sy_box_filters(job, lanes), SY_WIDEST_LANES);
-    plan.patch = plan.sums + (has_sums ? (int64_t)box[1] * box[2] * SY_WIDEST_LANES : 0);
-    plan.all = plan.patch + sy_round_up(plan.phase, SY_WIDEST_LANES);
-    return plan;
-}
-
-sy_box_plan sy_box_plan_of(const sy_conv_job *job, int lanes) {
-    const sy_layer *layer = &job->layer;
-    const int *box = job->scheme.box;
-    const int64_t *input = job->tensors[SY_INPUT].strides;
-    sy_box_plan plan = {
-        {sy_divide_up(layer->images, box[0]),
-         sy_divide_up((int64_t)layer->out[0] * box[2], job->scheme.block),
-         sy_divide_up(layer->out[1], box[2])},
-        .is_copied = !serves_as_patch(job),
-        input[1] == 1 && input[3] != 1,
-        {input[0], input[1], input[2] * layer->stride[0], input[3] * layer->stride[1]},
-        .spots = elements_for(sy_layer_depth(layer), sizeof(int64_t))};
-    if (job->scheme.is_depthwise)
-        return plan_depthwise(job, lanes, plan);
-    for (int axis = 0; axis < 2; axis++)
-        plan.axes[axis] = axis_of(layer, axis, box[1 + axis]);
-    if (plan.is_copied)
-        lay_out_patch(job, &plan);
-    bool by_planes = job->scheme.goes_by_planes;
-    int64_t spots = (int64_t)box[0] * box[1] * sy_divide_up(box[2], by_planes ? lanes : 1);
-    bool has_sums = !by_planes && job->tensors[SY_OUTPUT].strides[1] != 1;
-    plan.sums = plan.spots + elements_for(spots, sizeof(sy_spot));
-    plan.patch = plan.sums + (has_sums ? spots * SY_TILE_VECTORS(lanes) * SY_WIDEST_LANES : 0);
-    plan.all =
-        plan.patch + plan.axes[0].phases * plan.axes[1].phases * plan.phase + 2 * SY_WIDEST_LANES;
-    return plan;
-}
 
 /* The box that cuts the output into about so many parts: between images if it can, or else between
  * rows, unless the parts would then be uneven. */
@@ -150,7 +48,7 @@ static double depthwise_cost(const sy_conv_job *job, const sy_box_plan *plan, in
         return (double)(box[0] * filters * sy_divide_up(box[2], lanes)) *
                (30 + each * (double)rows);
     }
-    double turning = 11 * (patch + (plan->patch > plan->sums ? outputs : 0));
+    double turning = 11 * (patch + (plan->has_sums ? outputs : 0));
     return (double)(box[0] * sy_divide_up(filters, lanes)) *
            (150 + turning + each * box[1] * (box[2] + 3));
 }
@@ -161,7 +59,7 @@ static double direct_cost(const sy_conv_job *job, const sy_box_plan *plan, int64
     const int *box = job->scheme.box;
     int64_t pixels = box[0] * job->scheme.block, vectors = sy_divide_up(filters, lanes);
     double depth = (double)sy_layer_depth(layer), sums = (double)(pixels * vectors);
-    double each = depth * (vectors == 1 ? 1.3 : 1) + (plan->patch > plan->sums ? 12 : 3);
+    double each = depth * (vectors == 1 ? 1.3 : 1) + (plan->has_sums ? 12 : 3);
     if (job->scheme.goes_by_planes) {
         int64_t in_line =
             sy_divide_up(job->scheme.block + (box[1] - 1) * (plan->strides[2] - box[2]), lanes);
@@ -193,8 +91,7 @@ static double cost_of(const sy_conv_job *job, const sy_box_plan *plan, int lanes
     int64_t all = job->layer.filters, filters = sy_min(sy_box_filters(job, lanes), all);
     int64_t jobs = job->layer.groups * plan->boxes[0] * plan->boxes[1] * plan->boxes[2] *
                    sy_divide_up(all, filters);
-    int64_t visits =
-        plan->patch > plan->sums ? 1 : sy_divide_up(sy_layer_depth(&job->layer), SY_SLAB_DEPTH);
+    int64_t visits = plan->has_sums ? 1 : sy_divide_up(sy_layer_depth(&job->layer), SY_SLAB_DEPTH);
     return (double)sy_divide_up(jobs, job->scheme.threads) *
            (500 + 60 * (double)(visits * shared_lines(job, plan, filters)) +
             (job->scheme.is_depthwise ? depthwise_cost : direct_cost)(job, plan, filters, lanes));
@@ -202,7 +99,7 @@ static double cost_of(const sy_conv_job *job, const sy_box_plan *plan, int lanes
 
 /* An input that serves as the patch must stay in the cache as a copy would. */
 static int64_t most_pixels(const sy_conv_job *job) {
-    if (job->scheme.goes_by_planes && serves_as_patch(job))
+    if (job->scheme.goes_by_planes && sy_input_serves_as_patch(job))
         return sy_clamp(MOST_BYTES / 8 / (job->layer.channels + 1), SY_WIDEST_LANES,
                         MOST_PIXELS_BY_PLANES);
     return job->scheme.goes_by_planes || job->scheme.is_depthwise ? MOST_PIXELS_BY_PLANES
@@ -235,6 +132,18 @@ static void join_rows(sy_conv_job *job) {
         output[2] == width * output[3]) {
         layer->size[0] = layer->out[0] = 1;
         layer->size[1] = layer->out[1] = (int)pixels;
+    }
+}
+
+/* Unless its window spans so many pixels that a patch should not have them all. */
+static void restate_depthwise(sy_conv_job *job) {
+    sy_layer *layer = &job->layer;
+    job->scheme.is_depthwise =
+        layer->channels == 1 && layer->filters == 1 &&
+        sy_max(sy_reach_of(layer, 0, 2), sy_reach_of(layer, 1, 2)) <= MOST_DEPTHWISE_SPAN;
+    if (job->scheme.is_depthwise) {
+        layer->filters = layer->groups;
+        layer->groups = 1;
     }
 }
 

@@ -38,18 +38,27 @@ typedef struct sy_spot {
 typedef struct sy_box_plan {
     int64_t boxes[3]; /* along the images, the rows and the columns */
     sy_patch_axis axes[2];
-    bool is_copied;     /* or else the input serves as the patch */
-    bool is_by_pixels;  /* whether a copy has its channels dense, or its rows */
+    bool is_copied;    /* or else the input serves as the patch */
+    bool is_by_pixels; /* whether a copy has its channels dense, or its rows */
+    bool has_sums; /* in the scratch, to be turned into an output whose channels are not dense */
     int64_t strides[4]; /* from an image, channel, row or column to the next, within a phase */
     int64_t phase;
     int64_t spots, sums, patch, all; /* places in a job's scratch, after the terms' distances */
 } sy_box_plan;
 
+/* box_plan.c */
 sy_box_plan sy_box_plan_of(const sy_conv_job *job, int lanes);
+bool sy_input_serves_as_patch(const sy_conv_job *job);
 
-/* Chooses the box, the parts of the filters, and which way the vectors run. Returns the bytes of a
- * job's scratch. It may restate the layer: a depthwise one becomes one group, of filters that each
- * have a channel of their own. */
+/* The input's rows or columns that so many outputs span. */
+static inline int64_t sy_reach_of(const sy_layer *layer, int axis, int64_t outputs) {
+    return (outputs - 1) * layer->stride[axis] +
+           (int64_t)(layer->window[axis] - 1) * layer->dilation[axis] + 1;
+}
+
+/* boxes.c: chooses the box, the parts of the filters, and which way the vectors run. Returns the
+ * bytes of a job's scratch. It may restate the layer: a depthwise one becomes one group, of filters
+ * that each have a channel of their own. */
 int64_t sy_boxes_arrange(int64_t budget, int lanes, sy_conv_job *job);
 
 /* Whether the depthwise kernels know the window along an axis. */

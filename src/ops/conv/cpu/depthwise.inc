@@ -14,41 +14,44 @@ enum {
 typedef struct strip_job {
     const sy_layer *layer;
     const float *from, *taps, *biases;
-    const float
-        *ahead; /* or NULL: what to fetch meanwhile, at the pace that the input is used up */
+    const float *ahead; /* or NULL: what to fetch, as fast as the input is used up */
     float *to;
     int64_t top, left, rows, columns;
     int64_t down, across, to_across, channels;
     alignas(VECTOR_BYTES) f32s floor;
 } strip_job;
 
+/* x counts from the strip's first column, which is at this distance. A row of padding has no
+ * columns. */
+SY_INLINE f32s pixel_of(const strip_job *own, int64_t at, int64_t columns, int64_t x, part some) {
+    static const f32s padding;
+    bool is_inside = (uint64_t)(own->left + x) < (uint64_t)columns;
+    return (f32s)load_part(is_inside ? (const char *)(own->from + at + x * own->across)
+                                     : (const char *)&padding,
+                           some);
+}
+
 /* One row of the window. Its width is 0 if it is not known, or dilated. */
 SY_INLINE void add_row(const strip_job *own, int64_t at, int64_t columns, part some,
                        const float *taps, int count, int width, int stride,
                        f32s sums[WIDEST_STRIP]) {
-    static const f32s padding;
-    const int64_t left = own->left, across = own->across;
-#define PIXEL(x)                                                                                   \
-    (f32s) load_part((uint64_t)(left + (x)) < (uint64_t)columns                                    \
-                         ? (const char *)(own->from + at + (x)*across)                             \
-                         : (const char *)&padding,                                                 \
-                     some)
     for (int64_t s = 0; !width && s < own->layer->window[1]; s++) {
         UNROLLED
         for (int64_t i = 0; i < count; i++)
             sums[i] = MULTIPLY_ADD(AT(taps + s * LANES),
-                                   PIXEL(i * own->layer->stride[1] + s * own->layer->dilation[1]),
+                                   pixel_of(own, at, columns,
+                                            i * own->layer->stride[1] + s * own->layer->dilation[1],
+                                            some),
                                    sums[i]);
     }
     UNROLLED_FULLY
     for (int x = 0; x < (count - 1) * stride + width; x++) {
-        f32s pixel = PIXEL(x);
+        f32s pixel = pixel_of(own, at, columns, x, some);
         UNROLLED
         for (int i = 0; i < count; i++)
             if (x >= i * stride && x < i * stride + width)
                 sums[i] = MULTIPLY_ADD(AT(taps + (x - i * stride) * LANES), pixel, sums[i]);
     }
-#undef PIXEL
 }
 
 SY_INLINE void sum_strip(const strip_job *job, int count, int width, int stride) {
@@ -95,7 +98,7 @@ static void sum_strips(strip_job *own, const box *all, int64_t to_down, bool fet
     float *to = own->to;
     for (int64_t y = 0; y < all->count[1]; y++)
         for (int64_t x = 0, count = 0; x < all->count[2]; x += count) {
-            count = next_part(all->count[2] - x, WIDEST_STRIP);
+            count = sy_next_part(all->count[2] - x, WIDEST_STRIP);
             own->top = top + y * layer->stride[0];
             own->left = left + x * stride;
             own->to = to + y * to_down + x * own->to_across;
@@ -142,7 +145,7 @@ static void depthwise(const sy_conv_work *work, int group, int64_t index, sy_str
                       float *scratch) {
     const sy_box_plan *plan = &work->plan;
     const int64_t *input = STRIDES(SY_INPUT), *output = STRIDES(SY_OUTPUT);
-    const bool has_sums = plan->patch > plan->sums;
+    const bool has_sums = plan->has_sums;
     const box all = box_at(work, group, index);
     sy_stretch rows, columns;
     strip_job whole = {work->layer, scratch + plan->patch, .to = scratch + plan->sums,
@@ -156,7 +159,8 @@ static void depthwise(const sy_conv_work *work, int group, int64_t index, sy_str
 
     int64_t most = plan->is_copied || has_sums ? LANES : channels.end - channels.begin;
     bool fetches = most == input[3] && is_large(work);
-    for (box one = all; one.first[0] < all.first[0] + all.count[0]; one.first[0]++)
+    box one = all;
+    for (one.count[0] = 1; one.first[0] < all.first[0] + all.count[0]; one.first[0]++)
         for (int64_t c = channels.begin; c < channels.end; c += most) {
             strip_job own = whole;
             pixels seen =
@@ -171,7 +175,6 @@ static void depthwise(const sy_conv_work *work, int group, int64_t index, sy_str
             if (!has_sums)
                 own.to = work->arrays[SY_OUTPUT] + corner_of(&one, output) + c;
             sum_strips(&own, &one, has_sums ? one.count[2] * LANES : output[2], fetches);
-            one.count[0] = 1;
             if (has_sums)
                 store_sums(work, &one, c, channels.end - c, scratch + plan->sums, 1);
         }

@@ -5,11 +5,6 @@ enum {
     SUM_PITCH = TILE_VECTORS * LANES
 };
 
-/* Where a box's first output is in an array with these strides. */
-SY_INLINE int64_t corner_of(const box *own, const int64_t strides[4]) {
-    return own->first[0] * strides[0] + own->first[1] * strides[2] + own->first[2] * strides[3];
-}
-
 /* The strides are those of an image, a channel, a row and a column. Returns the number of spots. */
 static int64_t list_pixels(const box *own, const float *from, const int64_t from_strides[4],
                            float *to, const int64_t to_strides[4], sy_spot *spots) {
@@ -29,12 +24,12 @@ static int64_t list_pixels(const box *own, const float *from, const int64_t from
 }
 
 /* Where the output's rows follow each other, a vector runs on into the next, over the patch's
- * margin.
- */
+ * margin. */
 static int64_t list_vectors(const box *own, const float *from, const int64_t from_strides[4],
                             float *to, const int64_t to_strides[4], sy_spot *spots) {
     const int64_t columns = own->count[2];
-    const int64_t margin = to_strides[2] == columns ? from_strides[2] - columns : LANES;
+    const int64_t margin =
+        own->count[1] > 1 && to_strides[2] == columns ? from_strides[2] - columns : LANES;
     sy_spot *next = spots;
     for (int64_t image = 0; image < own->count[0]; image++)
         for (int64_t y = 0, x = own->skipped, left = own->pixels; left > 0; next++) {
@@ -68,11 +63,6 @@ static void step_back(sy_spot *spots, int64_t count) {
     }
 }
 
-/* Cuts what is left evenly, where whole parts would leave a small one. */
-SY_INLINE int64_t next_part(int64_t left, int64_t most) {
-    return left >= 2 * most ? most : left > most ? (left + 1) / 2 : left;
-}
-
 /* All of a box's spots, for as many filters as a tile has. */
 static void sum_box(const sy_conv_work *work, tile_job *own, int64_t spots, int filters) {
     const bool by_planes = work->job->scheme.goes_by_planes;
@@ -87,7 +77,7 @@ static void sum_box(const sy_conv_work *work, tile_job *own, int64_t spots, int 
         done += slab;
         own->floor = done < work->depth ? SPREAD(-INFINITY) : whole.floor;
         for (int64_t left = spots; left > 0; left -= own->end - own->spots) {
-            int64_t count = next_part(left, most);
+            int64_t count = sy_next_part(left, most);
             own->spots = whole.spots + spots - left;
             own->end = own->spots + (left % most == 0 ? left : sy_max(left / most - 1, 1) * count);
             if (by_planes)
@@ -98,31 +88,11 @@ static void sum_box(const sy_conv_work *work, tile_job *own, int64_t spots, int 
     } while (done < work->depth);
 }
 
-/* For an output whose channels are not dense. A pixel has so many vectors of sums; of the filters
- * that are left, those after them are fetched. */
-static void store_sums(const sy_conv_work *work, const box *own, int64_t filter,
-                       int64_t filters_left, const float *sums, int64_t vectors) {
-    const finish as_they_are = {-(f32s){0}, SPREAD(-INFINITY)};
-    const int64_t columns = own->count[2], pitch = vectors * LANES;
-    bool is_one_run = STRIDES(SY_OUTPUT)[2] == columns * STRIDES(SY_OUTPUT)[3];
-    for (int64_t image = 0; image < own->count[0]; image++)
-        for (int64_t at = own->skipped, end = at + own->pixels, count = 0; at < end; at += count) {
-            int64_t x = at % columns, left = own->first[2] + x;
-            count = is_one_run ? end - at : sy_min(end - at, columns - x);
-            for (int64_t k = 0; k < sy_min(pitch, filters_left); k += LANES)
-                store_pixels(pixels_at(work, SY_OUTPUT, own->first[0] + image, filter + k,
-                                       own->first[1] + at / columns,
-                                       (sy_stretch){left, left + count}, filters_left - k),
-                             &as_they_are,
-                             sums + (image * own->count[1] * columns + at) * pitch + k, pitch);
-        }
-}
-
 static void direct(const sy_conv_work *work, int group, int64_t index, sy_stretch filters,
                    float *scratch) {
     const sy_layer *layer = work->layer;
     const sy_box_plan *plan = &work->plan;
-    const bool by_planes = work->job->scheme.goes_by_planes, has_sums = plan->patch > plan->sums;
+    const bool by_planes = work->job->scheme.goes_by_planes, has_sums = plan->has_sums;
     const box own = box_at(work, group, index);
     const float *patch = scratch + plan->patch;
     if (layer->channels > 0 && plan->is_copied)
@@ -147,7 +117,7 @@ static void direct(const sy_conv_work *work, int group, int64_t index, sy_stretc
         int64_t left = filters.end - k, filter = (int64_t)group * layer->filters + k;
         taken =
             sy_min(left, by_planes ? TILE_ROWS
-                                   : LANES * next_part(sy_divide_up(left, LANES), TILE_VECTORS));
+                                   : LANES * sy_next_part(sy_divide_up(left, LANES), TILE_VECTORS));
         tile_job made = {spots,
                          NULL,
                          terms,

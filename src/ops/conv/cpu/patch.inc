@@ -1,31 +1,5 @@
 /* Copying the input that a box of outputs sees into its patch. */
 
-/* Its first image, row and column of the output, and how many of each. Its pixels of an image may
- * begin and end within a row. */
-typedef struct box {
-    int group;
-    int64_t first[3], count[3];
-    int64_t skipped, pixels;
-} box;
-
-static box box_at(const sy_conv_work *work, int group, int64_t index) {
-    const sy_layer *layer = work->layer;
-    const sy_conv_scheme *scheme = &work->job->scheme;
-    const int64_t *boxes = work->plan.boxes;
-    int64_t image = index / (boxes[1] * boxes[2]) * scheme->box[0],
-            left = index % boxes[2] * scheme->box[2];
-    int64_t columns = sy_min(scheme->box[2], layer->out[1] - left);
-    int64_t most = boxes[2] > 1 ? scheme->box[1] * columns : scheme->block,
-            first = index / boxes[2] % boxes[1] * most;
-    int64_t count = sy_min(most, layer->out[0] * columns - first), skipped = first % columns;
-    return (box){group,
-                 {image, first / columns, left},
-                 {sy_min(scheme->box[0], layer->images - image),
-                  sy_divide_up(skipped + count, columns), columns},
-                 skipped,
-                 count};
-}
-
 /* This may write up to a vector past the end. */
 SY_INLINE void clear_floats(float *to, int64_t count) {
     for (int64_t i = 0; i < count; i += LANES)

@@ -21,10 +21,7 @@ void sy_conv_multiply(const sy_conv_work *work, int group, int64_t panel, int64_
         tile.accumulates = first > 0;
         bool fetches_b = b_end - tile.b >= 2 * tile.depth * row_bytes;
         for (int64_t row = 0, pass = 0; row < rows; pass++) {
-            /* Whole tiles run fastest, but a last one of few rows runs slowly. */
-            int64_t left = rows - row, count = sy_min(left, most_rows);
-            if (left > most_rows && left <= most_rows + most_rows / 2)
-                count = (left + 1) / 2;
+            int64_t count = sy_next_part(rows - row, most_rows);
             tile.a = (const char *)(a + row * a_pitch + first);
             tile.c = (char *)(c + row * c_pitch);
             /* A whole tile fetches a line for each depth, so the first few share the next slab. */

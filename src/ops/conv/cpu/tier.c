@@ -40,14 +40,14 @@ typedef f32s sy_lanes;
 
 #include "ops/conv/cpu/pixels.inc"
 
+#include "ops/conv/cpu/box.inc"
 #include "ops/conv/cpu/filters.inc"
 #include "ops/conv/cpu/patch.inc"
 #include "ops/conv/cpu/tiles.inc"
 
-#include "ops/conv/cpu/direct.inc"
-
 #include "ops/conv/cpu/depthwise.inc"
 #include "ops/conv/cpu/depthwise_planes.inc"
+#include "ops/conv/cpu/direct.inc"
 #include "ops/conv/cpu/few_tiles.inc"
 #include "ops/conv/cpu/transforms.inc"
 

@@ -67,10 +67,9 @@ SY_INLINE void run_tiles(const sy_schedule *s, tile_fn run, sy_tile *tile, const
         kernel->rows[(sy_min(columns, width) - 1) >> __builtin_ctz((unsigned)kernel->lanes)];
     const char *b = tile->b;
     for (int64_t i = 0, count = 0; i < rows; i += count) {
-        /* A last tile of few rows would wait for its own sums. Packed limbs come in whole tiles. */
-        count = sy_min(height, rows - i);
-        if (rows - i > height && 2 * (rows - i) < 3 * height && !s->limbs && !kernel->along_depth)
-            count = (rows - i + 1) / 2;
+        /* Packed limbs come in whole tiles, and the dot kernel always computes one. */
+        count = s->limbs || kernel->along_depth ? sy_min(height, rows - i)
+                                                : sy_next_part(rows - i, height);
         tile->a = a + i * tile->a_row;
         for (int64_t j = 0; j < columns; j += width, fetched += next.step) {
             tile->ahead = fetched < next.bytes ? next.first + fetched : NULL;
