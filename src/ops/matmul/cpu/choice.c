@@ -26,7 +26,7 @@ static double outer_cost(const sy_product *p, int lanes) {
            waiting = 4 * vectors_for(p->n, 4 * lanes);
     return k * (busy > waiting ? busy : waiting) + 3 * m * vectors +
            (p->b.column == p->size ? 0 : packing_cost(p)) +
-           (p->c.column == p->size ? 0 : 1.2 * m * (double)p->n * (double)(1 + p->k / 128));
+           (p->c.column == p->size ? 0 : 1.2 * m * (double)p->n * (1 + k / 128));
 }
 
 static double dot_cost(const sy_product *p, int lanes) {

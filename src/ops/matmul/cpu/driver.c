@@ -180,7 +180,7 @@ void sy_schedule_run(sy_schedule *schedule, const sy_runtime *runtime) {
 }
 
 /* b goes through the stack, a panel and as much depth as fits at a time. */
-static void run_packing_briefly(sy_schedule *s, sy_tile *tile) {
+static void run_packing_briefly(sy_schedule *s, sy_tile tile) {
     alignas(SY_CACHE_LINE) char packed[BRIEF_BYTES];
     const sy_product *p = &s->product;
     s->columns = s->kernel->along_depth ? p->n : sy_min(p->n, s->tile_columns);
@@ -188,12 +188,12 @@ static void run_packing_briefly(sy_schedule *s, sy_tile *tile) {
     s->depth = p->k;
     if (width * (p->k * p->size + 2 * SY_CACHE_LINE) > BRIEF_BYTES)
         s->depth = sy_even_part(p->k, (BRIEF_BYTES / width - 2 * SY_CACHE_LINE) / p->size, 1);
-    for (int64_t k = 0; k < p->k; k += s->depth, tile->accumulates = true)
+    for (int64_t k = 0; k < p->k; k += s->depth, tile.accumulates = true)
         for (int64_t j = 0; j < p->n; j += s->columns) {
             int64_t columns = sy_min(s->columns, p->n - j);
-            tile->depth = sy_min(s->depth, p->k - k);
-            pack_b(s, p->b.data + k * p->b.row + j * p->b.column, columns, packed, false, tile);
-            run_tiles(s, s->kernel->run, tile, p->a.data + k * p->a.column,
+            tile.depth = sy_min(s->depth, p->k - k);
+            pack_b(s, p->b.data + k * p->b.row + j * p->b.column, columns, packed, false, &tile);
+            run_tiles(s, s->kernel->run, &tile, p->a.data + k * p->a.column,
                       p->c.data + j * p->c.column, p->m, columns, (forecast){0});
         }
 }
@@ -208,7 +208,7 @@ void sy_matmul_cpu_briefly(const sy_operands *operands) {
     tile.b = p->b.data;
     tile.depth = p->k;
     if (p->k > 0 && schedule.packs_b)
-        run_packing_briefly(&schedule, &tile);
+        run_packing_briefly(&schedule, tile);
     else if (p->k > 0)
         run_in_order(&schedule, schedule.kernel->run, &tile, p->a.data, p->c.data, p->m, p->n,
                      (forecast){0});

@@ -113,7 +113,7 @@ static void OWN(turning_run)(const sy_tile *tile, int rows, int columns) {
 
 #define OUTER_KERNEL(function)                                                                     \
     {                                                                                              \
-        .run = function, .columns = MOST_VECTORS * LANES, .lanes = LANES, .rows = {OUTER_ROWS},    \
+        .run = (function), .columns = MOST_VECTORS * LANES, .lanes = LANES, .rows = {OUTER_ROWS},  \
         .depth = 2048 / sizeof(ELEMENT), .pack_rows = pack_rows                                    \
     }
 static const sy_microkernel OWN(outer) = OUTER_KERNEL(OWN(run)),
