@@ -18,11 +18,16 @@
 #define X86(name) _mm_##name
 #endif
 
+/* With a sanitizer's checks in them, unrolled loops take long to compile and run no faster. Given a
+ * count, Clang would unroll a loop before inlining has made its bounds constant. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define UNROLLED
+#define UNROLLED_FULLY
+#elif defined(__clang__)
 #define UNROLLED _Pragma("GCC unroll 8")
-/* Given a count, Clang would unroll a loop before inlining has made its bounds constant. */
-#ifdef __clang__
 #define UNROLLED_FULLY _Pragma("clang loop unroll(full)")
 #else
+#define UNROLLED _Pragma("GCC unroll 8")
 #define UNROLLED_FULLY _Pragma("GCC unroll 32")
 #endif
 #define UNROLLED_TWICE _Pragma("GCC unroll 2")
