@@ -5,6 +5,9 @@
 
 enum {
     CELLS_A_THREAD = 8192, /* fewer are not worth waking one for */
+    FEWEST_THREADS = 4,    /* or else margins and meeting cost more than they gain */
+    FEWEST_LEVELS = 3,
+    SHORTEST_ROW = 24,
     CACHED_BYTES = 24 << 20
 };
 
@@ -17,9 +20,14 @@ static int64_t scratch_bytes(const sy_device *device) {
     return device->units * ring_bytes(device);
 }
 
-/* Margins grow with the levels, so a thread's share of the grid bounds them. */
-static int levels_for(const sy_device *device, int64_t cells) {
-    return (int)sy_clamp((int64_t)(cbrt((double)cells / device->units) / 8), 3, SY_CPU_LEVELS);
+/* Margins grow with the levels, so a thread's share of the grid bounds them. The shortest rows are
+ * mostly padding in a ring, which would then need margins along y too. */
+static int levels_for(const sy_device *device, const sy_view *grid) {
+    for (int axis = 0; axis < grid->rank; axis++)
+        if (grid->strides[axis] == 1 && grid->shape[axis] > 1 && grid->shape[axis] <= SHORTEST_ROW)
+            return FEWEST_LEVELS;
+    return (int)sy_clamp((int64_t)(cbrt((double)sy_view_count(grid) / device->units) / 8),
+                         FEWEST_LEVELS, SY_CPU_LEVELS);
 }
 
 static int64_t cells_of(const sy_sweep *sweep) {
@@ -27,7 +35,8 @@ static int64_t cells_of(const sy_sweep *sweep) {
 }
 
 static int threads_for(const sy_device *device, const sy_sweep *sweep) {
-    return (int)sy_clamp(cells_of(sweep) * sweep->levels / CELLS_A_THREAD, 1, device->units);
+    int64_t worth = cells_of(sweep) * sweep->levels / CELLS_A_THREAD;
+    return worth < FEWEST_THREADS ? 1 : (int)sy_min(worth, device->units);
 }
 
 static bool is_large(const sy_sweep_job *job) {

@@ -56,13 +56,15 @@ SY_INLINE planes moved(planes at, int64_t elements) {
 
 SY_INLINE void update_rows(const weight_set *weights, planes at, int64_t pitch, span along,
                            const char *soon, int64_t rows, bool has_source) {
-    if (rows == ROWS && at.out)
+    if (at.out) {
         update(weights, at, pitch, along, soon, ROWS, has_source, true);
-    else if (rows == ROWS)
-        update(weights, at, pitch, along, soon, ROWS, has_source, false);
-    else
-        for (int64_t row = 0; row < rows; row++)
-            update(weights, moved(at, row * pitch), pitch, along, soon, 1, has_source, false);
+        return;
+    }
+    int64_t row = 0;
+    for (; row + ROWS <= rows; row += ROWS)
+        update(weights, moved(at, row * pitch), pitch, along, soon, ROWS, has_source, false);
+    for (; row < rows; row++)
+        update(weights, moved(at, row * pitch), pitch, along, soon, 1, has_source, false);
 }
 
 /* Makes a row of ghosts from the row inside the face, or from that at the axis's other end. */
@@ -171,7 +173,7 @@ SY_INLINE void turn(const tile *own, const weight_set *weights, int64_t z, span 
         load(own, SY_SOURCE, z - 1, rows, sources[0]);
 
     const char *soon[2 * ROWS];
-    int waiting = list_fetches(own, SIZE, z, rows, soon);
+    int waiting = own->block_rows > ROWS ? 0 : list_fetches(own, SIZE, z, rows, soon);
     for (int t = 1; t <= own->levels; t++) {
         rows = common(block, spans[t][SY_Y]);
         if (!holds(spans[t][SY_Z], z - t) || rows.begin >= rows.end)
@@ -211,8 +213,8 @@ static void march(const sy_sweep_job *job, int64_t index, char *ring) {
     span down = own.spans[0][SY_Y];
     int64_t end = own.spans[own.levels][SY_Z].end + own.levels;
     for (int64_t z = own.spans[0][SY_Z].begin; z < end; z++) {
-        for (int64_t y = down.begin; y < down.end; y += ROWS)
-            turn(&own, &weights, z, (span){y, y + ROWS}, slots, sources);
+        for (int64_t y = down.begin; y < down.end; y += own.block_rows)
+            turn(&own, &weights, z, (span){y, y + own.block_rows}, slots, sources);
         rotate(slots, own.ring.slots);
         rotate(sources, own.levels);
     }

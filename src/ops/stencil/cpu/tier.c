@@ -12,7 +12,11 @@
 #include "ops/stencil/cpu/tile.h"
 
 enum {
-    ROWS = 4 /* at a time */
+    ROWS = 4, /* at a time */
+    /* Rows up to this long go through the levels in larger blocks, and the hardware fetches them.
+     */
+    SHORT_ROW_BYTES = 1024,
+    SHORT_BLOCK_BYTES = 8192
 };
 
 typedef struct span {
@@ -23,6 +27,7 @@ typedef struct tile {
     const sy_sweep_job *job;
     const sy_sweep_axis *axes;
     int levels;
+    int64_t block_rows;
     sy_tile_ring ring;
     char *origin; /* where the cell y = 0, x = 0 would be in the first slot */
     bool is_closed[3][2];
@@ -54,6 +59,10 @@ static void lay_out(const sy_sweep_job *job, int64_t index, char *ring, int64_t 
     made->streams_directly =
         job->streams && axes[SY_X].strides[SY_TO] == 1 &&
         ((uintptr_t)job->storages[SY_TO] | (uintptr_t)(odd * size)) % SY_CACHE_LINE == 0;
+    int64_t row_bytes = made->ring.pitch * size;
+    bool is_short = axes[SY_X].length * size <= SHORT_ROW_BYTES && axes[SY_X].tiles == 1 &&
+                    !made->streams_directly;
+    made->block_rows = is_short ? sy_round_up(SHORT_BLOCK_BYTES / row_bytes, ROWS) : ROWS;
     made->origin = ring + size * ((2 - made->spans[0][SY_Y].begin) * made->ring.row_pitch +
                                   made->ring.lead - made->spans[made->levels][SY_X].begin);
 }
