@@ -11,7 +11,8 @@
 extern const sy_sort_kernels VARIANTS(NAME, baseline), VARIANTS(NAME, avx2), VARIANTS(NAME, avx512);
 
 enum {
-    KEYS_A_THREAD = 1 << 13, /* fewer are not worth waking one for */
+    BYTES_A_THREAD = 1 << 14, /* fewer are not worth waking one for */
+    KEYS_A_SHARER = 1 << 15,  /* of a row */
     KEYS_A_TASK = 1 << 14,
     /* A network's lanes are over half full, and a wide word with its place takes 16 bytes. */
     BRIEF_BYTES = 2 * 16 * SY_BRIEF_KEYS + 2 * 32 * 64 + 2 * SY_CACHE_LINE,
@@ -54,7 +55,9 @@ static bool suits_networks(const sorting *own, int64_t threads) {
 }
 
 static int64_t threads_worth(const sy_sort_job *job, int threads) {
-    return sy_clamp(job->row_count * job->rows.length / KEYS_A_THREAD, 1, threads);
+    return sy_clamp(job->row_count * job->rows.length * sy_max(job->rows.key_bytes, 4) /
+                        BYTES_A_THREAD,
+                    1, threads);
 }
 
 /* Words can take the output's place, unless restoring their ties would need the keys there. */
@@ -71,8 +74,7 @@ static void share(sorting *own, int threads) {
     own->batch_rows = own->method == NETWORK ? own->kernels->lanes : 1;
     own->batches = sy_divide_up(across, own->batch_rows) * (job->row_count / across);
     int64_t worth = threads_worth(job, threads);
-    int64_t within =
-        own->method == NETWORK ? 1 : sy_clamp(length / (4 * KEYS_A_THREAD), 1, threads);
+    int64_t within = own->method == NETWORK ? 1 : sy_clamp(length / KEYS_A_SHARER, 1, threads);
     /* Threads that share a row lose about a fifth of their speed. */
     bool shares_rows = 4 * within * sy_divide_up(own->batches, worth) > 5 * own->batches;
     own->width = shares_rows ? (int)within : 1;
