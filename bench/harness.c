@@ -25,6 +25,8 @@ static regex_t pattern;
 static int wrong_results;
 static char errors[256];
 static unsigned short draws[3];
+/* As the program began: the OpenCL loader cuts its list of drivers short, in place. */
+static char **environment;
 
 static double seconds_on(clockid_t clock) {
     struct timespec now;
@@ -43,12 +45,23 @@ void bench_require(sy_status status) {
     }
 }
 
+static void copy_environment(void) {
+    size_t count = 0;
+    while (environ[count])
+        count++;
+    if (!(environment = (char **)calloc(count + 1, sizeof *environment)))
+        abort();
+    for (size_t i = 0; i < count; i++)
+        environment[i] = strdup(environ[i]);
+}
+
 void bench_begin(int argc, char **argv) {
     if (argc < 2 || !(csv = fopen(argv[1], "w")) ||
         regcomp(&pattern, argc > 2 ? argv[2] : "", REG_EXTENDED) != 0) {
         fprintf(stderr, "usage: %s OUTPUT.csv [REGULAR-EXPRESSION]\n", argv[0]);
         exit(2);
     }
+    copy_environment();
     setvbuf(stdout, NULL, _IOLBF, 0);
     setvbuf(csv, NULL, _IOLBF, 0);
     fputs("case,device,threads,peer,seconds,peer_seconds,ratio\n", csv);
@@ -185,7 +198,7 @@ child child_start(const char *const *words) {
     posix_spawn_file_actions_adddup2(&actions, in[0], STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&actions, out[1], STDOUT_FILENO);
     child process = {0, fdopen(in[1], "w"), fdopen(out[0], "r")};
-    posix_spawnp(&process.id, words[0], &actions, NULL, (char *const *)words, environ);
+    posix_spawnp(&process.id, words[0], &actions, NULL, (char *const *)words, environment);
     posix_spawn_file_actions_destroy(&actions);
     close(in[0]);
     close(out[1]);
