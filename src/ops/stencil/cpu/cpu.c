@@ -5,7 +5,7 @@
 
 enum {
     CELLS_A_THREAD = 8192, /* fewer are not worth waking one for */
-    FEWEST_THREADS = 4,    /* or else margins and meeting cost more than they gain */
+    FEWEST_THREADS = 3,    /* or else margins and meeting cost more than they gain */
     FEWEST_LEVELS = 3,
     SHORTEST_ROW = 24,
     CACHED_BYTES = 24 << 20
