@@ -12,7 +12,7 @@ enum {
     /* A thread takes more planes only while each unit still gets this many groups. A reduction
      * wants few groups, since each adds a step at the end. */
     GROUPS_A_UNIT = 8,
-    REDUCING_GROUPS_A_UNIT = 2,
+    REDUCING_GROUPS_A_UNIT = 1,
     MOST_REDUCING_GROUPS_A_UNIT = 12, /* which is whole waves of 2, 3, 4 or 6 */
     MOST_PLANES = 4,
     MOST_STENCIL_PLANES = 8 /* or twice that in a reduction */

@@ -89,10 +89,11 @@ SY_ENTRY void sy_kernel(SY_POINTERS SY_SPACE_PARAMETER const sy_given_words sy_g
     const int x_bits = plan.bits[0], y_bits = SY_RANK > 2 ? plan.bits[1] : 0;
     uint32_t tile = SY_GROUP;
     /* Tiles begin where cache lines are likely to, if they then still cover the row. */
-    const SY_INDEX lead = SY_RANK < 2 ? 0 : SY_BEGIN(SY_RANK - 1) & 15;
+    const SY_INDEX lead = SY_RANK < 2 || SY_REDUCTIONS ? 0 : SY_BEGIN(SY_RANK - 1) & 15;
     const bool aligns = SY_LENGTH(SY_RANK - 1) + lead <= (SY_INDEX)plan.tiles[0].value << x_bits;
-    const SY_INDEX x = ((SY_INDEX)sy_take_tile(plan, 0, &tile) << x_bits) +
-                       (SY_THREAD & ((1 << x_bits) - 1)) - (aligns ? lead : 0);
+    const SY_INDEX place = ((SY_INDEX)sy_take_tile(plan, 0, &tile) << x_bits) +
+                           (SY_THREAD & ((1 << x_bits) - 1)) - (aligns ? lead : 0);
+    const SY_INDEX x = place < 0 ? 0 : place;
     const SY_INDEX y = SY_RANK < 3 ? 0 : ((SY_INDEX)sy_take_tile(plan, 1, &tile) << y_bits) +
                                          (SY_THREAD >> x_bits & ((1 << y_bits) - 1));
     const SY_INDEX z = ((SY_INDEX)tile * (SY_THREADS >> (x_bits + y_bits)) +
@@ -100,7 +101,7 @@ SY_ENTRY void sy_kernel(SY_POINTERS SY_SPACE_PARAMETER const sy_given_words sy_g
 #if SY_RANK == 1
     const SY_INDEX planes = x < SY_ROW ? (SY_LENGTH(0) + (SY_ROW - 1) - x) / SY_ROW : 0;
 #else
-    const bool is_inside = x >= 0 && x < SY_LENGTH(SY_RANK - 1) &&
+    const bool is_inside = place >= 0 && x < SY_LENGTH(SY_RANK - 1) &&
                            (SY_RANK < 3 || y < SY_LENGTH(SY_RANK - 2));
     const SY_INDEX planes = is_inside ? (SY_INDEX)plan.planes : 0;
 #endif
