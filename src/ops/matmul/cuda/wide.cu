@@ -42,21 +42,8 @@ INLINE void load(const sy_matrix &lines, int64_t batch, int64_t first, int64_t c
             reader(i).gather(values[i]);
 }
 
-#if __CUDA_ARCH__ >= 900
-struct team {
-    cooperative_groups::cluster_group all = cooperative_groups::this_cluster();
-    int size = all.num_blocks(), rank = all.block_rank();
-
-    INLINE void meet() const {
-        size > 1 ? all.sync() : __syncthreads();
-    }
-
-    INLINE const double *in_block(int other, const double *shared) const {
-        return all.map_shared_rank(shared, other);
-    }
-};
-#else
-struct team {
+/* The blocks that share a square: one alone, or a cluster. */
+struct one_block {
     static constexpr int size = 1, rank = 0;
 
     INLINE void meet() const {
@@ -67,11 +54,27 @@ struct team {
         return shared;
     }
 };
+
+#if __CUDA_ARCH__ >= 900
+struct cluster {
+    cooperative_groups::cluster_group all = cooperative_groups::this_cluster();
+    int size = all.num_blocks(), rank = all.block_rank();
+
+    INLINE void meet() const {
+        all.sync();
+    }
+
+    INLINE const double *in_block(int other, const double *shared) const {
+        return all.map_shared_rank(shared, other);
+    }
+};
 #endif
 
-INLINE void multiply_square(const sy_product &p, const team &blocks, int64_t batch, int64_t top,
+__shared__ double parts[WARPS][SIDE][SIDE + 2];
+
+template <typename Team>
+INLINE void multiply_square(const sy_product &p, const Team &blocks, int64_t batch, int64_t top,
                             int64_t left) {
-    __shared__ double parts[WARPS][SIDE][SIDE + 2];
     int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
     int turn = warp * blocks.size + blocks.rank, turns = WARPS * blocks.size;
     double sums[LINES][LINES][2] = {};
@@ -103,14 +106,21 @@ INLINE void multiply_square(const sy_product &p, const team &blocks, int64_t bat
     blocks.meet(); /* before the parts are written again, or their block ends */
 }
 
+template <typename Team> INLINE void multiply(const sy_product &p, const Team &blocks) {
+    for (int64_t batch = blockIdx.z; batch < p.batch; batch += gridDim.z)
+        for (int64_t left = blockIdx.y * SIDE; left < p.n; left += gridDim.y * SIDE)
+            multiply_square(p, blocks, batch, int64_t(blockIdx.x / blocks.size) * SIDE, left);
+}
+
 } // namespace
 
 /* The grid's axes are for the rows, the columns and the batch. */
 extern "C" __global__ void __launch_bounds__(SY_WIDE_THREADS, SY_WIDE_BLOCKS)
     sy_wide_product(const __grid_constant__ sy_product p) {
-    team blocks;
     await_others();
-    for (int64_t batch = blockIdx.z; batch < p.batch; batch += gridDim.z)
-        for (int64_t left = blockIdx.y * SIDE; left < p.n; left += gridDim.y * SIDE)
-            multiply_square(p, blocks, batch, int64_t(blockIdx.x / blocks.size) * SIDE, left);
+#if __CUDA_ARCH__ >= 900
+    if (cluster().size > 1)
+        return multiply(p, cluster());
+#endif
+    multiply(p, one_block());
 }
