@@ -12,6 +12,7 @@ typedef word (*any_function)(WORDS);
 
 static struct sy_opencl_driver real;
 static atomic_long countdown, objects;
+static atomic_bool owes_wait;
 
 static bool fails_now(void) {
     return atomic_load(&countdown) > 0 && atomic_fetch_sub(&countdown, 1) == 1;
@@ -25,6 +26,16 @@ static word refuse(word result) {
 
 #define FAILURE ((word)CL_OUT_OF_HOST_MEMORY)
 
+static word refuse_launch(void) {
+    atomic_store(&owes_wait, true);
+    return FAILURE;
+}
+
+static cl_int wait_for_events(cl_uint count, const cl_event *events) {
+    atomic_store(&owes_wait, false);
+    return real.clWaitForEvents(count, events);
+}
+
 /* Each function, what it gives when it fails, and how many objects it adds when it does not. */
 /* clang-format off */
 #define FALLIBLE(X)                                                                                \
@@ -35,7 +46,8 @@ static word refuse(word result) {
     X(clEnqueueMarkerWithWaitList, FAILURE, 1) X(clEnqueueBarrierWithWaitList, FAILURE, 0)         \
     X(clEnqueueReadBuffer, FAILURE, 0) X(clEnqueueWriteBuffer, FAILURE, 0)                         \
     X(clEnqueueCopyBuffer, FAILURE, 0) X(clEnqueueFillBuffer, FAILURE, 0)                          \
-    X(clEnqueueNDRangeKernel, FAILURE, 0) X(clSetKernelArg, FAILURE, 0) X(clFlush, FAILURE, 0)     \
+    X(clEnqueueNDRangeKernel, refuse_launch(), 0)                                                  \
+    X(clSetKernelArg, FAILURE, 0) X(clFlush, FAILURE, 0)                                           \
     X(clBuildProgram, FAILURE, 0) X(clGetProgramInfo, FAILURE, 0) X(clGetKernelInfo, FAILURE, 0)   \
     X(clGetKernelWorkGroupInfo, FAILURE, 0) X(clGetMemObjectInfo, FAILURE, 0)
 #define SURE(X)                                                                                    \
@@ -63,6 +75,7 @@ void opencl_watch(void) {
     real = sy_opencl;
     FALLIBLE(INSTALL)
     SURE(INSTALL)
+    sy_opencl.clWaitForEvents = wait_for_events;
 }
 
 long opencl_fail_call(long nth) {
@@ -71,4 +84,8 @@ long opencl_fail_call(long nth) {
 
 long opencl_objects(void) {
     return atomic_load(&objects);
+}
+
+bool opencl_owes_wait(void) {
+    return atomic_load(&owes_wait);
 }

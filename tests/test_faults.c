@@ -236,12 +236,19 @@ TEST(each_call_of_the_driver_may_fail) {
     fail_each_in_every_job(DRIVER(fake_cuda_fail_call));
 }
 
+#ifdef SY_WITH_OPENCL
+static long set_opencl_fault(long nth) {
+    assert_false(opencl_owes_wait());
+    return opencl_fail_call(nth);
+}
+#endif
+
 TEST(each_call_of_opencl_may_fail) {
     if (!on_gpu || on_cuda)
         skip();
 #ifdef SY_WITH_OPENCL
     opencl_watch();
-    fail_each_in_every_job(opencl_fail_call);
+    fail_each_in_every_job(set_opencl_fault);
     assert_int_equal(opencl_objects(), 0);
 #endif
 }

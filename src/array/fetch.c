@@ -40,7 +40,7 @@ static sy_status download(sy_storage *storage, const sy_box *box, sy_transfer *t
     SY_TRY(sy_storage_order(storage, box, SY_HOST, true, NULL));
     sy_fence fence;
     SY_TRY(sy_transfer_run(stream, transfer, &fence));
-    return sy_fence_wait(fence);
+    return sy_stream_settle(stream, sy_fence_wait(fence));
 }
 
 /* Moves an array's elements, or without one a box, between the host and a device. */

@@ -121,6 +121,16 @@ sy_status sy_fence_wait(sy_fence fence) {
     return SY_OK;
 }
 
+sy_status sy_stream_settle(sy_stream *stream, sy_status status) {
+    if (status == SY_OK)
+        return SY_OK;
+    sy_failure failure;
+    failure.status = SY_OK;
+    sy_failure_keep(&failure, status);
+    sy_fence_wait(sy_stream_advance(stream));
+    return sy_failure_raise(&failure);
+}
+
 sy_status sy_stream_follow(sy_stream *stream, sy_fence fence) {
     if (fence.stream == stream || sy_fence_is_past(fence))
         return SY_OK;

@@ -57,6 +57,10 @@ sy_status sy_fence_mark(sy_fence fence);
 sy_status sy_fence_poll(sy_fence fence, bool *reached);
 sy_status sy_fence_wait(sy_fence fence);
 
+/* Work that failed may have been enqueued in part, and no fence guards its memory. So after a
+ * failure this waits for the stream. It returns the status, with its message. */
+sy_status sy_stream_settle(sy_stream *stream, sy_status status);
+
 /* Makes later work on the stream follow a fence. With a NULL stream, the caller waits. */
 sy_status sy_stream_follow(sy_stream *stream, sy_fence fence);
 

@@ -149,5 +149,5 @@ sy_status sy_transfer_run(sy_stream *stream, const sy_transfer *transfer, sy_fen
         status = stage(stream, transfer, bytes);
     sy_timeline_end(stream, begun, transfer->upload ? "upload" : "download");
     *fence = sy_stream_advance(stream);
-    return status;
+    return sy_stream_settle(stream, status);
 }

@@ -28,7 +28,7 @@ static sy_status enqueue_locked(const sy_enqueuing *launch, sy_stream *stream, s
     SY_TRY(sy_device_check(stream->device));
     SY_TRY(sy_accesses_prepare(launch->accesses, launch->count, stream));
     void *begun = sy_timeline_begin(stream);
-    sy_status status = launch->enqueue(launch->work, stream);
+    sy_status status = sy_stream_settle(stream, launch->enqueue(launch->work, stream));
     sy_timeline_end(stream, begun, launch->name);
     *fence = sy_stream_advance(stream);
     if (status == SY_OK)
