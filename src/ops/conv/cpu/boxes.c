@@ -135,11 +135,11 @@ static void join_rows(sy_conv_job *job) {
     }
 }
 
-/* Unless its window spans so many pixels that a patch should not have them all. */
+/* Unless its images are empty, or its window spans more pixels than a patch should have. */
 static void restate_depthwise(sy_conv_job *job) {
     sy_layer *layer = &job->layer;
     job->scheme.is_depthwise =
-        layer->channels == 1 && layer->filters == 1 &&
+        layer->channels == 1 && layer->filters == 1 && layer->size[0] > 0 && layer->size[1] > 0 &&
         sy_max(sy_reach_of(layer, 0, 2), sy_reach_of(layer, 1, 2)) <= MOST_DEPTHWISE_SPAN;
     if (job->scheme.is_depthwise) {
         layer->filters = layer->groups;
