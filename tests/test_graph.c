@@ -26,6 +26,40 @@ TEST(host_tasks_and_operations_take_turns_on_an_array) {
     clean_up();
 }
 
+/* On the CPU, the later runs of such a graph go the way of an eager queue's. */
+TEST(a_graph_of_one_small_operation_keeps_every_promise) {
+    int values[2][4] = {{1, 0, 0, 1}, {0}};
+    sy_array *x = sy_array_wrap(runtime, values[0], SY_I32, SY_SHAPE(2, 2));
+    sy_array *y = owned_ints("y", SY_SHAPE(2, 2));
+    sy_graph *graph = new_graph("lone");
+    sy_matmul(sy_graph_queue(graph, NULL), x, x, y, NULL);
+    for (int run = 1; run <= 4; run++) {
+        values[0][0] = run;
+        OK(sy_graph_run(graph));
+        assert_int_equal(peek(y, 0, 0), run * run);
+    }
+    OK(sy_array_map(y, SY_READ, &(sy_view){0}));
+    FAILS(sy_graph_run(graph), SY_INVALID, "y is mapped");
+    sy_array_unmap(y);
+
+    OK(sy_graph_rebind(graph, y, keep(sy_array_transpose(wrap_ints(values[1], SY_SHAPE(2, 2))))));
+    for (int run = 1; run <= 3; run++) {
+        values[0][1] = run;
+        OK(sy_graph_run(graph));
+        assert_int_equal(values[1][2], 5 * run);
+    }
+
+    sy_graph *fill = new_graph("fill");
+    sy_fill(sy_graph_queue(fill, NULL), x, sy_int(7));
+    OK(sy_graph_run(fill));
+    OK(sy_graph_run(fill));
+    sy_array_destroy(x);
+    values[0][0] = 0;
+    FAILS(sy_graph_run(fill), SY_INVALID, "destroyed");
+    assert_int_equal(values[0][0], 0);
+    clean_up();
+}
+
 static sy_status store_argument(sy_context *context, void *arg) {
     (void)context;
     **(int **)arg = 5;
@@ -252,7 +286,8 @@ TEST(names_stay_text_in_a_drawing) {
           "No such file");
 }
 
-RUN_CASES(CASE(host_tasks_and_operations_take_turns_on_an_array), CASE(recording_copies_values),
+RUN_CASES(CASE(host_tasks_and_operations_take_turns_on_an_array),
+          CASE(a_graph_of_one_small_operation_keeps_every_promise), CASE(recording_copies_values),
           CASE(a_failure_skips_only_what_follows_it), CASE(a_cycle_is_refused_with_its_tasks),
           CASE(a_failed_constructor_poisons_its_graph), CASE(a_running_graph_is_left_alone),
           CASE(disjoint_slices_run_side_by_side), CASE(a_task_waits_for_a_nested_graph),

@@ -67,6 +67,7 @@ static sy_status analyse(sy_graph *graph, sy_analysis *analysis) {
         if (!sy_node_is(node, SY_NODE_OPERATION))
             continue;
         SY_TRY(check_overlap(recorded));
+        analysis->lone = graph->dag.count == 1 && !node->recorded ? recorded : NULL;
         if (!recorded->queue->device)
             SY_TRY(SY_LIST_PUSH(&analysis->unplaced, &recorded->operation));
     }

@@ -117,6 +117,16 @@ sy_status sy_dag_sort(sy_dag *dag) {
     return status;
 }
 
+bool sy_dag_is_chain(const sy_dag *dag) {
+    bool is_linked = true;
+    for (uint32_t position = 1; is_linked && position < dag->count; position++) {
+        is_linked = false;
+        SY_EACH_EDGE (edge, dag, sy_dag_at(dag, position - 1))
+            is_linked |= edge->to == sy_dag_at(dag, position);
+    }
+    return is_linked;
+}
+
 void sy_dag_rewind(sy_dag *dag, sy_dag_mark mark) {
     for (size_t edge = mark.edges; edge < dag->edges.count; edge++)
         dag->links[dag->edges.items[edge].to].predecessors--;

@@ -58,6 +58,9 @@ sy_status sy_dag_link(sy_dag *dag, uint32_t from, uint32_t to);
 /* Orders the nodes, as near to the order of their indices as the edges allow; or names a cycle. */
 sy_status sy_dag_sort(sy_dag *dag);
 
+/* Whether the edges allow only the sorted order, so that no two nodes can run at once. */
+bool sy_dag_is_chain(const sy_dag *dag);
+
 /* How far a dag had been built, and going back to that. */
 typedef struct sy_dag_mark {
     uint32_t nodes, edges;

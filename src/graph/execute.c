@@ -1,5 +1,6 @@
 /* Running a graph for the program: its claim on its data, its run, and the end of its loans. */
 #include "graph/program.h"
+#include "graph/queue.h"
 
 #include <stdlib.h>
 
@@ -73,6 +74,10 @@ void sy_graph_retire(sy_graph *graph) {
 }
 
 static sy_status run(sy_graph *graph) {
+    const sy_operation_node *lone = graph->analysis.lone;
+    if (lone && !atomic_load_explicit(&graph->parent, memory_order_relaxed) &&
+        sy_queue_run_briefly(lone->queue, &lone->operation))
+        return SY_OK;
     SY_TRY(get_ready(graph, NULL));
     bool has_data = graph->analysis.data.count > 0;
     if (has_data)

@@ -20,6 +20,8 @@ typedef struct sy_analysis {
     sy_map data_places;
     sy_claim *claims;
     SY_LIST(const sy_operation *) unplaced; /* the operations on "auto" */
+    const sy_operation_node
+        *lone; /* if the graph is just that, on the arrays it was recorded with */
 } sy_analysis;
 
 /* What only some graphs hold. Each has a reference of the graph's. */

@@ -204,8 +204,10 @@ static sy_status run(sy_queue *queue, const sy_operation *operation) {
     return status;
 }
 
-/* A brief operation on settled arrays runs while it holds their locks, and needs no claim. */
-static bool run_briefly(sy_queue *queue, const sy_operation *operation) {
+bool sy_queue_run_briefly(sy_queue *queue, const sy_operation *operation) {
+    if (!operation->brief || queue->runtime->trace ||
+        (queue->device && queue->device->index != SY_HOST))
+        return false;
     const sy_access *accesses = operation->accesses;
     sy_accesses_lock(accesses, operation->count);
     bool idle = sy_accesses_are_settled(accesses, operation->count);
@@ -225,9 +227,7 @@ sy_status sy_submit(sy_queue *queue, const sy_operation *operation) {
                          sy_fail(SY_INVALID, "the queue must name its device, and not be auto"));
     if (queue->graph)
         return sy_graph_record(queue, operation);
-    if (operation->brief && !queue->runtime->trace &&
-        (!queue->device || queue->device->index == SY_HOST) && queue->failure.status == SY_OK &&
-        run_briefly(queue, operation))
+    if (queue->failure.status == SY_OK && sy_queue_run_briefly(queue, operation))
         return SY_OK;
     sy_status status = run(queue, operation);
     if (status != SY_OK)

@@ -34,6 +34,10 @@ struct sy_queue {
     sy_failure failure;
 };
 
+/* A brief operation on settled arrays runs on the host while it holds their locks, and needs no
+ * claim. Returns false, having done nothing, for any other. */
+bool sy_queue_run_briefly(sy_queue *queue, const sy_operation *operation);
+
 /* Enqueues work that the queue has done before, on storages whose copies were at the given
  * addresses. Returns false, having done nothing, unless all is as that left it. */
 bool sy_queue_repeat(sy_queue *queue, const sy_enqueuing *work, char *const *copies,

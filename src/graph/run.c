@@ -213,7 +213,7 @@ static void sprint(sy_run *run, sy_seat *seat) {
     const sy_dag *dag = run->dag;
     sy_context context = {.run = run, .seat = seat, .is_sprinting = true};
     sy_seat_set_lineage(seat, run->lineage);
-    sy_sprint_begin(&run->sprint, run->runtime->sched, run->group);
+    sy_sprint_begin(&run->sprint, run->is_serial ? NULL : run->runtime->sched, run->group);
     uint32_t position = 0, count = dag->count;
     for (uint64_t leg = 0, end = 0;
          position == end && position < count && (leg = sy_sprint_leg(&run->sprint, position));) {
@@ -242,6 +242,7 @@ sy_status sy_run_prepare(sy_run *run) {
     run->node_work.run = run_node;
     run->ready_work.run = run_range;
     run->sprint.hand_over = hand_over;
+    run->is_serial = run->runtime->threads == 1 || sy_dag_is_chain(run->dag);
     run->is_armed = false;
     run->patience = run->spread_starts = 0;
     /* A run that never spreads never touches this memory. */
@@ -260,8 +261,8 @@ void sy_run_start(sy_run *run, sy_seat *seat) {
     run->failure.status = SY_OK;
     if (run->seconds)
         memset(run->seconds, 0, run->dag->count * sizeof *run->seconds);
-    bool may_sprint = !run->seconds &&
-                      (runtime->threads == 1 || (runtime->has_barrier && run->spread_starts == 0));
+    bool may_sprint =
+        !run->seconds && (run->is_serial || (runtime->has_barrier && run->spread_starts == 0));
     if (run->dag->count == 0) {
         run->finish(run, seat);
     } else if (may_sprint) {

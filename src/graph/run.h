@@ -26,6 +26,7 @@ typedef struct sy_run {
     _Atomic uint32_t *counters;
     uint32_t *ready; /* the nodes that were ready when the run spread */
     uint32_t ready_count, sink_count;
+    bool is_serial;              /* whether no other thread could help, so that it always sprints */
     bool is_armed;               /* whether the counters and ready are those of a fresh start */
     int spread_starts, patience; /* runs left before the next sprint, and how many there were */
     double *seconds;             /* each node's, when tracing */

@@ -49,7 +49,7 @@ static void rescue(const sy_job *job, sy_seat *seat) {
 void sy_sprint_begin(sy_sprint *sprint, sy_sched *sched, sy_group *group) {
     atomic_store_explicit(&sprint->pace, SPRINTING, memory_order_relaxed);
     atomic_store_explicit(&sprint->position, 0, memory_order_relaxed);
-    sprint->sched = sy_sched_threads(sched) > 1 ? sched : NULL;
+    sprint->sched = sched && sy_sched_threads(sched) > 1 ? sched : NULL;
     if (!sprint->sched)
         return;
     sprint->rescue.run = rescue;

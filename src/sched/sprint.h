@@ -14,7 +14,7 @@ typedef struct sy_sprint {
      * and that the one at it stays the sprinter's. Returns a job that starts them, or all zeros. */
     sy_job (*hand_over)(struct sy_sprint *sprint, uint64_t position);
 
-    sy_sched *sched; /* NULL if there are no other threads */
+    sy_sched *sched; /* NULL if no other thread can help */
     atomic_int pace;
     _Atomic uint64_t position;
     uint64_t handed_over_at;
@@ -27,7 +27,7 @@ typedef struct sy_sprint {
     bool was_slow;
 } sy_sprint;
 
-/* With other threads, this needs sy_barrier_everywhere. */
+/* With other threads, this needs sy_barrier_everywhere. sched is NULL if they could not help. */
 void sy_sprint_begin(sy_sprint *sprint, sy_sched *sched, sy_group *group);
 
 /* Called before each step; false means that the sprint must stop instead. */

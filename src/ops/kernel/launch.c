@@ -1,7 +1,7 @@
 /* sy_launch: its range, and the operation that queues and graphs see. */
 #include "ops/kernel/device.h"
 
-#include "graph/plan.h"
+#include "graph/queue.h"
 
 #include <math.h>
 #include <xxhash.h>
@@ -117,7 +117,8 @@ static sy_status check(const sy_queue *queue, sy_kernel *kernel, const sy_range 
     SY_TRY(sy_queue_enter(queue, &runtime));
     SY_TRY(sy_kernel_bind(runtime, kernel, arguments, bound, operation));
     SY_TRY(take_range(kernel, range, bound));
-    operation->brief = !runtime->checks_bounds &&
+    /* A recorded launch may turn out dearer than it is thought to be now. */
+    operation->brief = !runtime->checks_bounds && !queue->graph &&
                        sy_kernel_host_seconds(bound) < sy_sharing_seconds(runtime->threads);
     return sy_layout_find(kernel, operation->accesses, &bound->layout);
 }
