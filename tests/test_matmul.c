@@ -77,6 +77,16 @@ TEST(shapes_of_several_blocks) {
             product_try(random_product(shapes[i][0], shapes[i][1], shapes[i][2]));
 }
 
+/* The CPU reads such an a where it lies, unless its columns are a multiple of a page apart. */
+TEST(a_tall_transposed_a) {
+    for (int i = 0; i < (is_slow() ? 2 : 8); i++) {
+        product p = random_product(i % 2 ? 1024 : 1001, random_in(20, 100), random_in(280, 600));
+        p.layouts[0] = COLUMN_MAJOR;
+        p.layouts[2] = ROW_MAJOR;
+        product_try(p);
+    }
+}
+
 /* On a GPU these fill several waves, and go in panels. */
 TEST(large_products) {
     if (on_gpu && !on_emulated_gpu)
@@ -306,8 +316,8 @@ TEST(interleaved_views_of_one_array_do_not_overlap) {
 
 RUN_CASES(CASE(every_small_shape), CASE(random_shapes_layouts_and_scalars),
           CASE(shapes_with_a_short_side_or_two), CASE(shapes_of_several_blocks),
-          CASE(large_products), CASE(split_products_of_any_shape), CASE(each_number_of_limbs),
-          CASE(one_wide_value_among_millions_keeps_its_limbs),
+          CASE(a_tall_transposed_a), CASE(large_products), CASE(split_products_of_any_shape),
+          CASE(each_number_of_limbs), CASE(one_wide_value_among_millions_keeps_its_limbs),
           CASE(extreme_integers_stay_exact_over_a_long_sum), CASE(what_is_not_read_may_hold_nan),
           CASE(nan_and_infinity_appear_only_where_the_loop_puts_them),
           CASE(the_bits_do_not_depend_on_the_threads), CASE(scratch_stays_within_the_operands),

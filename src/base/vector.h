@@ -125,6 +125,23 @@ SY_INLINE u32s load_span(const char *from, lane_span which) {
 }
 #endif
 
+/* For a vector that is used several times, which GCC would load again for each. */
+#ifdef __x86_64__
+#define KEEP_IN_REGISTER(vector) __asm__("" : "+v"(vector))
+#else
+#define KEEP_IN_REGISTER(vector) (void)0
+#endif
+
+/* Takes a line from the cores that have read it. Without a flag, compilers would only read it too.
+ */
+SY_INLINE void fetch_to_write(const char *address) {
+#ifdef __x86_64__
+    __asm__("prefetchw %a0" : : "p"(address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
 /* Stores an aligned vector past the caches. Such stores are unordered until end_streaming. */
 SY_INLINE void stream(char *to, u32s value) {
 #ifdef __x86_64__

@@ -114,6 +114,15 @@ bool sy_sched_unwatch(sy_sched *sched, sy_watch *watch);
 typedef void (*sy_loop_fn)(void *arg, int64_t index, int lane);
 void sy_sched_loop(sy_sched *sched, int64_t count, int width, sy_loop_fn body, void *arg);
 
+/* How far apart to put lanes' scratch memory of so many bytes. Prefetchers run many strides past
+ * the end of a thread's own, and would take lines from the next, so there is a gap if the budget
+ * for all has room. */
+static inline int64_t sy_lane_pitch(int64_t bytes, int64_t lanes, int64_t budget) {
+    if (bytes == 0 || lanes < 2)
+        return bytes;
+    return sy_clamp(budget / lanes & -SY_CACHE_LINE, bytes, bytes + 128 * SY_KIB);
+}
+
 /* What it costs to wake the other threads for a loop, and to join them. */
 static inline double sy_sharing_seconds(int threads) {
     return 1.5e-6 + 0.3e-6 * threads;

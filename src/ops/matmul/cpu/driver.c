@@ -29,6 +29,15 @@ static void scale(const sy_product *p, char *row, int64_t rows, int64_t columns)
     }
 }
 
+/* Copies a plane into dense rows that have room for whole vectors. */
+static void pack_plane(const sy_schedule *s, char *to, const char *from, sy_walk_axis rows,
+                       sy_walk_axis columns) {
+    if (rows.from == s->product.size)
+        s->kernel->turn(to, rows.to, from, columns.from, columns.count, rows.count);
+    else
+        sy_copy_plane(to, from, s->product.size, rows, columns);
+}
+
 /* Points the tile at b's block, which it packs unless that has been done. */
 static void pack_b(const sy_schedule *s, const char *b, int64_t columns, char *packed, bool is_done,
                    sy_tile *tile) {
@@ -41,14 +50,13 @@ static void pack_b(const sy_schedule *s, const char *b, int64_t columns, char *p
     if (is_done)
         return;
     if (s->kernel->along_depth)
-        sy_copy_plane(packed, b, p->size, (sy_walk_axis){columns, tile->b_column, p->b.column},
-                      depths);
+        pack_plane(s, packed, b, (sy_walk_axis){columns, tile->b_column, p->b.column}, depths);
     else if (p->b.column == p->size)
         s->kernel->pack_rows(packed, b, p->b.row, tile->depth, columns * p->size, tile->b_depth);
     else
         for (int64_t j = 0; j < columns; j += width)
-            sy_copy_plane(packed + j * tile->b_column, b + j * p->b.column, p->size, depths,
-                          (sy_walk_axis){sy_min(width, columns - j), p->size, p->b.column});
+            pack_plane(s, packed + j * tile->b_column, b + j * p->b.column, depths,
+                       (sy_walk_axis){sy_min(width, columns - j), p->size, p->b.column});
 }
 
 /* Memory that the next pass needs. Tiles take turns to fetch a column of it, step bytes wide. */
@@ -56,6 +64,12 @@ typedef struct forecast {
     const char *first;
     int64_t bytes, step;
 } forecast;
+
+/* For an a that is read from its dense columns: the first tile of each line fetches a later one. */
+SY_INLINE forecast forecast_of_columns(const sy_tile *tile, int64_t first_row, int64_t rows) {
+    bool begins_line = first_row * tile->a_row % SY_CACHE_LINE < rows * tile->a_row;
+    return (forecast){tile->a + 2 * SY_CACHE_LINE, begins_line, 1};
+}
 
 typedef void (*tile_fn)(const sy_tile *tile, int rows, int columns);
 
@@ -71,6 +85,10 @@ SY_INLINE void run_tiles(const sy_schedule *s, tile_fn run, sy_tile *tile, const
         count = s->limbs || kernel->along_depth ? sy_min(height, rows - i)
                                                 : sy_next_part(rows - i, height);
         tile->a = a + i * tile->a_row;
+        if (s->fetches_a) {
+            next = forecast_of_columns(tile, i, count);
+            fetched = 0;
+        }
         for (int64_t j = 0; j < columns; j += width, fetched += next.step) {
             tile->ahead = fetched < next.bytes ? next.first + fetched : NULL;
             tile->b = b + j * tile->b_column;
@@ -99,8 +117,8 @@ static void run_packed_strips(const sy_schedule *s, sy_tile *tile, const char *a
     tile->ahead_depth = p->a.column;
     for (int64_t i = 0; i < rows; i += SY_STRIP_ROWS, a += SY_STRIP_ROWS * p->a.row) {
         int64_t height = sy_min(SY_STRIP_ROWS, rows - i);
-        sy_copy_plane(strip, a, p->size, (sy_walk_axis){height, tile->a_row, p->a.row},
-                      (sy_walk_axis){tile->depth, p->size, p->a.column});
+        pack_plane(s, strip, a, (sy_walk_axis){height, tile->a_row, p->a.row},
+                   (sy_walk_axis){tile->depth, p->size, p->a.column});
         forecast next = {a + SY_STRIP_ROWS * p->a.row, SY_STRIP_ROWS * p->size + SY_CACHE_LINE,
                          SY_CACHE_LINE};
         run_tiles(s, s->kernel->run, tile, strip, c + i * p->c.row, height, columns,
@@ -129,6 +147,7 @@ static void run_block(const sy_schedule *s, int64_t batch, int64_t top, int64_t 
     begin_block(p, c, rows, columns, &tile);
     if (p->k == 0)
         return;
+    tile.ahead_depth = s->fetches_a ? p->a.column : tile.ahead_depth;
 
     const char *a = p->a.data + batch * p->a.batch + top * p->a.row;
     const char *b = p->b.data + batch * p->b.batch + left * p->b.column;

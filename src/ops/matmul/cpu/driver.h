@@ -18,6 +18,7 @@ typedef struct sy_schedule {
     bool packs_a, packs_b;
     bool keeps_b;   /* whether a thread keeps its packed columns, at all depths, for its next job */
     bool fetches_b; /* whether the next block of b is fetched while this one is used */
+    bool fetches_a; /* or else, the next rows of an a that is read from its columns */
     int threads;
     char *scratch;
     int64_t lane_bytes; /* each thread's share of it */
@@ -52,7 +53,7 @@ SY_INLINE void sy_schedule_kernel(sy_schedule *s, const sy_runtime *runtime) {
         s->kernel = sy_kernel_for_odd_shape(p, kernels);
     s->limbs = NULL;
     s->tile_columns = s->kernel->columns;
-    s->packs_a = s->keeps_b = s->fetches_b = false;
+    s->packs_a = s->keeps_b = s->fetches_b = s->fetches_a = false;
     s->packs_b = (s->kernel->along_depth ? p->b.row : p->b.column) != p->size;
 }
 

@@ -13,14 +13,62 @@
 #define ELEMENT_WORDS (sizeof(ELEMENT) / 4)
 #define ALTERNATE_WORD(i, odd)                                                                     \
     (((i) / ELEMENT_WORDS * 2 + (odd)) * ELEMENT_WORDS + (i) % ELEMENT_WORDS)
+#define ZIPPED_WORD(i, half)                                                                       \
+    (ZIPPED_LANE((i) / ELEMENT_WORDS, half) * ELEMENT_WORDS + (i) % ELEMENT_WORDS)
 #endif
+
+SY_INLINE void OWN(transpose)(u32s *square) {
+    if (ELEMENT_WORDS == 1)
+        transpose(square);
+    UNROLLED
+    for (int round = 0; ELEMENT_WORDS > 1 && round < __builtin_ctz(LANES); round++) {
+        u32s made[LANES];
+        EACH_LANE (i)
+            made[i] = i % 2 ? __builtin_shufflevector(square[i / 2], square[(LANES + i) / 2],
+                                                      FOR_LANES(ZIPPED_WORD, 1))
+                            : __builtin_shufflevector(square[i / 2], square[(LANES + i) / 2],
+                                                      FOR_LANES(ZIPPED_WORD, 0));
+        EACH_LANE (i)
+            square[i] = made[i];
+    }
+}
+
+SY_INLINE void OWN(turn_square)(char *to, int64_t to_row, const char *from, int64_t from_line,
+                                int64_t lines, int length) {
+    u32s square[VECTOR_BYTES / 4];
+    part some = part_of(length * (int)ELEMENT_WORDS);
+    EACH_LANE (i) {
+        square[i] = length == LANES ? *(const u32s *)from : load_part(from, some);
+        from += i + 1 < lines ? from_line : 0;
+    }
+    OWN(transpose)(square);
+    EACH_LANE (i)
+        if (i < length)
+            *(u32s *)(to + i * to_row) = square[i];
+}
+
+static void OWN(turn)(char *to, int64_t to_row, const char *from, int64_t from_line, int64_t lines,
+                      int64_t length) {
+    for (; lines > 0; lines -= LANES, to += VECTOR_BYTES, from += LANES * from_line)
+        for (int64_t at = 0; at < length; at += LANES) {
+            const char *first = from + at * (int64_t)sizeof(ELEMENT);
+            if (lines >= LANES && length - at >= LANES)
+                OWN(turn_square)(to + at * to_row, to_row, first, from_line, LANES, LANES);
+            else
+                OWN(turn_square)
+            (to + at * to_row, to_row, first, from_line, lines, (int)sy_min(length - at, LANES));
+        }
+}
 
 SY_INLINE void OWN(dot_step)(VECTOR *sums, const char *const a[DOT_ROWS], const char *b,
                              int64_t b_column, int64_t at, int columns, bool ragged, part last) {
     VECTOR rows[DOT_ROWS];
     UNROLLED
-    for (int i = 0; i < DOT_ROWS; i++)
+    for (int i = 0; i < DOT_ROWS; i++) {
         rows[i] = ragged ? (VECTOR)load_part(a[i] + at, last) : *(const VECTOR *)(a[i] + at);
+        if (columns > 1)
+            KEEP_IN_REGISTER(rows[i]);
+    }
     UNROLLED
     for (int j = 0; j < columns; j++, b += b_column) {
         VECTOR column = ragged ? (VECTOR)load_part(b + at, last) : *(const VECTOR *)(b + at);
@@ -114,7 +162,7 @@ static void OWN(turning_run)(const sy_tile *tile, int rows, int columns) {
 #define OUTER_KERNEL(function)                                                                     \
     {                                                                                              \
         .run = (function), .columns = MOST_VECTORS * LANES, .lanes = LANES, .rows = {OUTER_ROWS},  \
-        .depth = 2048 / sizeof(ELEMENT), .pack_rows = pack_rows                                    \
+        .depth = 2048 / sizeof(ELEMENT), .pack_rows = pack_rows, .turn = OWN(turn)                 \
     }
 static const sy_microkernel OWN(outer) = OUTER_KERNEL(OWN(run)),
                             OWN(turning) = OUTER_KERNEL(OWN(turning_run));
@@ -124,7 +172,8 @@ static const sy_microkernel OWN(dot) = {.run = OWN(dot_run),
                                         .lanes = DOT_COLUMNS,
                                         .rows = {DOT_ROWS},
                                         .depth = 16384 / sizeof(ELEMENT),
-                                        .along_depth = true};
+                                        .along_depth = true,
+                                        .turn = OWN(turn)};
 
 #undef OUTER_KERNEL
 #undef NAME

@@ -53,6 +53,9 @@ typedef struct sy_microkernel {
     /* Copies rows of b into panels of the given width. */
     void (*pack_rows)(char *to, const char *from, int64_t from_row, int64_t rows, int64_t row_bytes,
                       int64_t panel_bytes);
+    /* Copies dense lines into columns, whose rows it fills up to whole vectors. */
+    void (*turn)(char *to, int64_t to_row, const char *from, int64_t from_line, int64_t lines,
+                 int64_t length);
 
     /* For limbs: a's packing and b's, and what a thread does before and after its tiles. */
     sy_packing packings[2];

@@ -39,11 +39,14 @@ SY_INLINE void OWN(step)(VECTOR sums[8][MOST_VECTORS], const char *a, int64_t a_
     for (int64_t j = 0; j < vectors; j++)
         b_row[j] = ragged && j == vectors - 1 ? (VECTOR)load_part(b + j * VECTOR_BYTES, last)
                                               : *(const VECTOR *)(b + j * VECTOR_BYTES);
-#ifdef B_MASK
     UNROLLED
-    for (int j = 0; j < vectors; j++)
+    for (int j = 0; j < vectors; j++) {
+#ifdef B_MASK
         b_row[j] &= B_MASK;
 #endif
+        if (rows > 1)
+            KEEP_IN_REGISTER(b_row[j]);
+    }
     UNROLLED
     for (int i = 0; i < rows; i++) {
         VECTOR element = OWN(broadcast)(*(const ELEMENT *)(a + i * a_row));

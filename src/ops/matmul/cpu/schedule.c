@@ -23,8 +23,9 @@ enum {
     LARGE_BYTES = 256 * 1024
 };
 
-/* Each thread, and each job, should have about as much to do as it costs to start and to end. */
-static const double THREAD_SECONDS = 1.5e-6, JOB_SECONDS = 4e-6;
+/* Sharing at all, each thread and each job should gain about as much as it costs to start and to
+ * end. */
+static const double SHARING_SECONDS = 3e-6, THREAD_SECONDS = 0.75e-6, JOB_SECONDS = 8e-6;
 
 static double seconds_alone(const sy_product *p) {
     double rate =
@@ -33,7 +34,8 @@ static double seconds_alone(const sy_product *p) {
 }
 
 static int threads_worth(const sy_product *p, const sy_runtime *runtime) {
-    return (int)fmax(1, fmin(seconds_alone(p) / THREAD_SECONDS, runtime->threads));
+    double seconds = seconds_alone(p);
+    return seconds < SHARING_SECONDS ? 1 : (int)fmin(seconds / THREAD_SECONDS, runtime->threads);
 }
 
 static int64_t tile_rows(const sy_schedule *s, int64_t columns) {
@@ -79,6 +81,7 @@ static void cut_rows_finer(sy_schedule *s, int64_t least_rows) {
     int64_t strips = p->batch * s->column_blocks;
     int64_t jobs = (int64_t)fmin(s->threads * JOBS_A_THREAD, seconds_alone(p) / JOB_SECONDS);
     int64_t down = sy_min(jobs / strips, p->m / least_rows);
+    down = down * strips / s->threads * s->threads / strips; /* in whole rounds */
     if (s->threads > 1 && down > sy_divide_up(p->m, s->rows))
         s->rows = sy_round_up(sy_divide_up(p->m, down), tile_rows(s, s->columns));
     s->row_blocks = sy_divide_up(p->m, s->rows);
@@ -140,6 +143,13 @@ static void share_scratch(sy_schedule *s, int64_t most_scratch) {
     s->lane_bytes = bytes ? sy_round_up(SY_TAG_BYTES + bytes, SY_CACHE_LINE) : 0;
     if (s->lane_bytes)
         s->threads = (int)sy_clamp(most_scratch / s->lane_bytes, 1, s->threads);
+    s->lane_bytes = sy_lane_pitch(s->lane_bytes, s->threads, most_scratch);
+}
+
+/* A few tiles share each line of a's dense columns, unless those all fall into a few sets of the
+ * cache. */
+static bool reads_columns_well(const sy_product *p) {
+    return p->a.row == p->size && p->a.column % 4096 != 0;
 }
 
 void sy_schedule_elements(sy_schedule *s, const sy_runtime *runtime, int64_t most_scratch) {
@@ -156,11 +166,14 @@ void sy_schedule_elements(sy_schedule *s, const sy_runtime *runtime, int64_t mos
     s->narrow = narrow_kernel(s, runtime);
 
     /* One panel of b reads a just once, as packing it would. */
-    s->packs_a = !kernel->along_depth && p->a.column != p->size && p->m > FEW_ROWS &&
+    s->packs_a = !reads_columns_well(p) && !kernel->along_depth && p->a.column != p->size &&
+                 p->m > FEW_ROWS &&
                  p->m * p->k * p->size > (p->n > kernel->columns ? SMALL_BYTES : SY_MIB);
     int64_t room = most_scratch / s->threads - 2 * SY_TAG_BYTES - sy_strip_bytes(s);
     s->packs_b = p->k > 0 && (s->packs_b || gains_by_packing_b(s, room));
     s->fetches_b = streams || (is_large && s->packs_b && p->m <= FETCHING_ROWS);
+    s->fetches_a = !s->fetches_b && !s->packs_a && !kernel->along_depth && p->a.row == p->size &&
+                   p->m * p->k * p->size > SMALL_BYTES;
     if (s->packs_b)
         choose_packed_blocks(s, sy_min(block_budget(runtime) / (s->fetches_b ? 2 : 1), room));
     else

@@ -76,7 +76,7 @@ static int64_t wide_tiles(const sy_product *p) {
 
 /* The blocks that share each tile, while there is a multiprocessor for each. */
 static unsigned wide_parts(const sy_device *device, const sy_product *p) {
-    if (sy_cuda_tier(device) != SY_GPU_HOPPER)
+    if (!sy_split_is_on_hopper(device))
         return 1;
     return (unsigned)sy_clamp(sy_min(device->units / wide_tiles(p), p->k / LEAST_WIDE_DEPTH), 1,
                               LARGEST_CLUSTER);
