@@ -76,7 +76,8 @@ if(SYSTOLE_WITH_OPENCL)
     systole_embed(systole_core sy_text_sort ops/sort/opencl/sort.cl)
     foreach(part conv/layer.h conv/winograd.h conv/gpu/kernels.h conv/gpu/common.inc conv/gpu/transforms.inc
                  conv/gpu/plain.inc conv/gpu/implicit.inc sort/rows.h sort/order.inc sort/pairs.h sort/gpu/kernels.h
-                 sort/gpu/tile.inc sort/gpu/store.inc sort/gpu/network.inc sort/gpu/merge.inc sort/gpu/odd_even.inc)
+                 sort/gpu/tile.inc sort/gpu/store.inc sort/gpu/network.inc sort/gpu/ranks.inc sort/gpu/merge.inc
+                 sort/gpu/odd_even.inc)
         string(REGEX REPLACE "/(gpu/)?([a-z_]+)\\..*" "_\\2" name ${part})
         systole_embed(systole_core sy_text_${name} ops/${part})
     endforeach()

@@ -27,6 +27,7 @@ typedef enum kind {
     ORDINARY,
     EXTREMES,
     FEW,
+    EVER_MORE, /* kinds along the row, up to about as many as the CPU counts */
     EQUAL,
     RISING,
     FALLING,
@@ -107,6 +108,9 @@ static key make_key(const trial *own, int64_t index) {
         return extreme_key(own->type);
     case FEW:
         return key_near(own->type, random_in(-1, 0));
+    case EVER_MORE:
+        return key_near(own->type, random_in(-2, index * (13 + own->shape.extent[own->axis] % 4) /
+                                                     own->shape.extent[own->axis]));
     case EQUAL:
         return key_near(own->type, 7);
     default:
@@ -271,7 +275,7 @@ TEST(any_axis_of_any_view) {
 }
 
 TEST(middling_rows) {
-    static const int lengths[] = {511, 1000, 1024, 1025, 2047, 2048, 2049, 4096, 5000, 9001};
+    static const int lengths[] = {511, 1000, 1024, 1025, 2047, 2048, 2049, 4096, 5000, 9001, 17000};
     for (size_t i = 0; i < LENGTH(lengths); i++)
         for (int axis = 0; axis < 2; axis++) {
             int64_t rows = one_in(3) ? random_in(1, 8) : random_in(33, 40);
@@ -282,9 +286,19 @@ TEST(middling_rows) {
 /* The CPU leaves its networks for these, a batch of rows at a time. */
 TEST(many_middling_rows_of_few_keys) {
     for (size_t i = 0; i < (is_slow() ? 1 : 3) * LENGTH(types); i++) {
-        trial own = random_trial(SY_SHAPE(random_in(33, 40), random_in(1050, 1500)), 1);
+        trial own = random_trial(SY_SHAPE(random_in(33, 40), random_in(512, 1500)), 1);
         own.type = types[i % LENGTH(types)];
-        own.kind = one_in(2) ? FEW : EXTREMES;
+        own.kind = (kind)random_in(EXTREMES, EVER_MORE);
+        own.has_indices = own.is_strided = false;
+        run(own);
+    }
+}
+
+/* Later chunks meet keys that the first did not, and perhaps too many. */
+TEST(long_rows_of_few_keys) {
+    for (int i = 0; i < (is_slow() ? 2 : 16); i++) {
+        trial own = random_trial(SY_SHAPE(70000 + 4 * random_in(0, 10000) + i), 0);
+        own.kind = i < 12 ? EVER_MORE : EXTREMES;
         own.has_indices = own.is_strided = false;
         run(own);
     }
@@ -300,6 +314,19 @@ TEST(long_rows_of_every_kind) {
         }
     trial bytes = {SY_U8, SY_SHAPE(600001), .descending = true};
     run(bytes);
+}
+
+TEST(rows_that_cuda_leaves_to_cub) {
+    for (size_t i = 0; on_cuda && i < 3 * LENGTH(types); i++) {
+        trial own = random_trial(SY_SHAPE(random_in(1150000, 1200000)), 0);
+        own.type = types[i / 3];
+        own.kind = i % 3 == 0 ? ANY_BITS : EXTREMES;
+        own.is_strided = i % 3 == 2;
+        own.is_recorded &= i % 3 > 0;
+        run(own);
+        if (i % 3 == 0)
+            assert_string_equal(sy_queue_algorithm(queue), "radix");
+    }
 }
 
 TEST(odd_even_swaps_as_the_plain_loop_does) {
@@ -409,7 +436,8 @@ TEST(bad_arguments_are_named) {
 
 RUN_CASES(CASE(the_networks_sort_all_zeros_and_ones), CASE(all_rows_of_zeros_and_ones_are_sorted),
           CASE(rows_of_every_short_length), CASE(any_axis_of_any_view), CASE(middling_rows),
-          CASE(many_middling_rows_of_few_keys), CASE(long_rows_of_every_kind),
+          CASE(many_middling_rows_of_few_keys), CASE(long_rows_of_few_keys),
+          CASE(long_rows_of_every_kind), CASE(rows_that_cuda_leaves_to_cub),
           CASE(odd_even_swaps_as_the_plain_loop_does), CASE(odd_even_stops_early),
           CASE(odd_even_can_be_interrupted), CASE(patterns_that_defeat_pivots),
           CASE(scratch_memory_is_one_copy), CASE(empty_arrays_are_fine),

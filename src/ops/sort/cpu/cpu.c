@@ -18,8 +18,7 @@ enum {
     BRIEF_BYTES = 2 * 16 * SY_BRIEF_KEYS + 2 * 32 * 64 + 2 * SY_CACHE_LINE,
     COUNTED_FROM = 2048,
     ADAPTIVE_FROM = 2048,
-    REPEATS_MATTER_FROM = 1050,
-    SAMPLES = 16
+    FEW_KEYS_FROM = 512
 };
 
 typedef enum method {
@@ -35,6 +34,7 @@ typedef struct sorting {
     sy_sort_work work;
     const sy_sort_kernels *kernels;
     method method;
+    bool looks_for_few; /* distinct keys, in a row or the first of a batch */
     /* A batch is the rows that are sorted at once, and a task is some batches. */
     int64_t batch_rows, batches, task_batches;
     int lanes, width;              /* tasks at once, and threads to each */
@@ -86,7 +86,8 @@ static void share(sorting *own, int threads) {
     room = sy_round_up(room * own->kernels->word_bytes, SY_CACHE_LINE);
     own->word_room =
         own->method == NETWORK || (own->method != COUNTING && needs_word_room(own)) ? room : 0;
-    own->lane_bytes = own->word_room + (job->rows.has_indices ? room : 0);
+    own->lane_bytes = sy_lane_pitch(own->word_room + (job->rows.has_indices ? room : 0), own->lanes,
+                                    job->row_count * length * job->rows.key_bytes);
 }
 
 static void choose(sorting *own, const sy_runtime *runtime, sy_sort_job *job) {
@@ -105,6 +106,9 @@ static void choose(sorting *own, const sy_runtime *runtime, sy_sort_job *job) {
                   : can_count                                                 ? COUNTING
                   : suits_networks(own, threads_worth(job, runtime->threads)) ? NETWORK
                                                                               : QUICKSORT;
+    own->looks_for_few = own->method <= QUICKSORT && !rows->has_indices &&
+                         rows->length >= FEW_KEYS_FROM && rows->key_bytes > 1 &&
+                         rows->arrays[SY_KEYS_IN].step == rows->key_bytes;
     share(own, runtime->threads);
 }
 
@@ -171,19 +175,8 @@ static sy_row row_at(const sy_sort_job *job, int64_t sheet, int64_t across) {
         job->rows.has_indices ? job->storages[SY_INDICES_OUT] + at[SY_INDICES_OUT] : NULL};
 }
 
-/* A network takes as long whatever the keys, but quicksort is soon done with a few distinct ones.
- */
-static bool repeats_keys(const sy_rows *rows, sy_row row) {
-    int64_t step = rows->arrays[SY_KEYS_IN].step, repeats = 0;
-    if (rows->length < REPEATS_MATTER_FROM || step != rows->key_bytes || rows->has_indices)
-        return false;
-    uint64_t samples[SAMPLES] = {0};
-    for (int64_t i = 0; i < SAMPLES; i++) {
-        memcpy(&samples[i], row.from + i * (rows->length / SAMPLES) * step, (size_t)step);
-        for (int64_t j = 0; j < i; j++)
-            repeats += samples[j] == samples[i];
-    }
-    return 2 * repeats >= SAMPLES;
+static bool sort_if_few(const sorting *own, sy_row row) {
+    return own->looks_for_few && sy_sort_few_keys(&own->work, row, own->width);
 }
 
 static void run_task(void *arg, int64_t index, int lane) {
@@ -197,11 +190,14 @@ static void run_task(void *arg, int64_t index, int lane) {
          batch += count) {
         int64_t across = batch % to_a_sheet * own->batch_rows;
         sy_row row = row_at(job, batch / to_a_sheet, across);
-        if (own->method == NETWORK && repeats_keys(&job->rows, row)) {
+        if (sort_if_few(own, row)) {
+            /* The rest of a batch are likely to be so too. */
+            for (int64_t last = sy_min(across + own->batch_rows, rows) - 1; across < last;) {
+                row = row_at(job, batch / to_a_sheet, ++across);
+                if (!sort_if_few(own, row))
+                    sort_row(own, row, room);
+            }
             count = 1;
-            for (int64_t end_row = sy_min(across + own->batch_rows, rows); across < end_row;
-                 across++)
-                sort_row(own, row_at(job, batch / to_a_sheet, across), room);
         } else if (own->method == NETWORK) {
             count = sy_min(end - batch, to_a_sheet - batch % to_a_sheet);
             own->kernels->sort_rows(&own->work, row, sy_min(count * own->batch_rows, rows - across),

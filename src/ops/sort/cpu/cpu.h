@@ -23,6 +23,33 @@ typedef struct sy_part {
     int credit;
 } sy_part;
 
+/* A key's own bits, as a signed integer if it is wider than a byte, and how often it occurs. */
+typedef struct sy_count {
+    int64_t key, count;
+} sy_count;
+
+#define SY_FEW_KEYS 16
+
+typedef struct sy_tally {
+    int kinds;
+    sy_count counts[SY_FEW_KEYS];
+} sy_tally;
+
+/* Gives the number of kinds for a key that is not there. */
+static inline int sy_tally_find(const sy_tally *tally, int64_t key) {
+    int kind = 0;
+    while (kind < tally->kinds && tally->counts[kind].key != key)
+        kind++;
+    return kind;
+}
+
+static inline bool sy_tally_add(sy_tally *tally, int64_t key) {
+    if (tally->kinds == SY_FEW_KEYS)
+        return false;
+    tally->counts[tally->kinds++] = (sy_count){key};
+    return true;
+}
+
 typedef struct sy_sort_work sy_sort_work;
 
 /* The kernels for one instruction tier and width of word, with places or without. */
@@ -47,6 +74,11 @@ typedef struct sy_sort_kernels {
     /* Whether each of the first count words is at most those at some distances, the greatest of
      * which is SY_NEAR. If all are, none has many places to go. */
     bool (*is_nearly_sorted)(const char *first, int64_t count);
+
+    /* The first adds dense keys, at least 128 at first, unless they seem of too many kinds. The
+     * second sorts the kinds, unless some tie, whose order in the row would then matter. */
+    bool (*tally)(const char *first, int64_t count, sy_tally *own);
+    bool (*order_tally)(const sy_order *order, sy_tally *own);
 } sy_sort_kernels;
 
 #define SY_NEAR 23
@@ -116,7 +148,9 @@ void sy_quicksort(const sy_sort_work *work, sy_run run, int width, void *memory)
 bool sy_is_nearly_sorted(const sy_sort_work *work, sy_run run, int width);
 bool sy_odd_even(const sy_sort_work *work, sy_run run, int width, int64_t *phases);
 
-/* counting.c, for bytes without indices. */
+/* counting.c, without indices. The first is for bytes. The second is for dense keys as wide as the
+ * words; it returns false, having written nothing, unless they are of few kinds. */
 void sy_counting_sort(const sy_sort_work *work, sy_row row, int width);
+bool sy_sort_few_keys(const sy_sort_work *work, sy_row row, int width);
 
 #endif

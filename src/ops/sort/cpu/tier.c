@@ -11,6 +11,7 @@
 #include "ops/sort/cpu/partition.inc"
 #include "ops/sort/cpu/phases.inc"
 #include "ops/sort/cpu/small.inc"
+#include "ops/sort/cpu/tally.inc"
 
 /* The median of the lanes' medians of three. */
 SY_INLINE word guess_median(sy_run run) {
@@ -36,5 +37,6 @@ static void quicksort(const sy_sort_work *work, sy_part whole) {
         work->kernels[0]->quicksort(work, sy_part_places(whole, sizeof(word)));
 }
 
-const sy_sort_kernels TIER_KERNELS = {LANES,  sizeof(word), sort_rows, encode, restore,
-                                      decode, partition,    quicksort, phase,  is_nearly_sorted};
+const sy_sort_kernels TIER_KERNELS = {LANES,   sizeof(word),     sort_rows, encode,
+                                      restore, decode,           partition, quicksort,
+                                      phase,   is_nearly_sorted, tally,     order_tally};

@@ -9,6 +9,7 @@ extern const unsigned char sy_image_sort[];
 
 static const sy_cuda_kernel kernels[][2] = {
     [SY_SORT_NETWORK] = {KERNEL(network, 32), KERNEL(network, 64)},
+    [SY_SORT_RANKS] = {KERNEL(ranks, 32), KERNEL(ranks, 64)},
     [SY_SORT_MERGE] = {KERNEL(merge, 32), KERNEL(merge, 64)},
     [SY_SORT_ODD_EVEN] = {KERNEL(odd_even, 32), KERNEL(odd_even, 64)}};
 

@@ -6,10 +6,15 @@
 /* The unit has no C++ library to guard its first calls. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* Each row pays for CUB's launches. Merging is faster for short ones, and for many. */
+/* Each row pays for CUB's launches, a pass for each byte. Merging is faster for short ones, and for
+ * many. */
 static bool wins(const sy_sort_job *job) {
     const sy_rows *rows = &job->rows;
-    int64_t fewest = job->row_count == 1 ? SY_RADIX_FEWEST_KEYS : 1 << 21;
+    int64_t size = rows->key_bytes;
+    int64_t alone = size == 1           ? SY_RADIX_FEWEST_KEYS
+                    : rows->has_indices ? 8000 * size * size
+                                        : 140000 * size;
+    int64_t fewest = job->row_count == 1 ? alone : 1 << 21;
     return rows->length >= fewest && rows->length <= INT32_MAX &&
            rows->arrays[SY_KEYS_OUT].step == rows->key_bytes &&
            (!rows->has_indices || rows->arrays[SY_INDICES_OUT].step == sizeof(int64_t));

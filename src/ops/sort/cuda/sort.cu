@@ -17,8 +17,8 @@
 #include "ops/sort/gpu/kernels.h"
 #include "ops/sort/pairs.h"
 
-#define KERNEL(name, bits)                                                                         \
-    extern "C" __global__ void __launch_bounds__(SY_SORT_THREADS, 256 / bits)                      \
+#define KERNEL(name, bits, blocks)                                                                 \
+    extern "C" __global__ void __launch_bounds__(SY_SORT_THREADS, blocks)                          \
         sy_sort_##name##_##bits(const __grid_constant__ sy_sort_call given) {                      \
         __shared__ __align__(16) shared_tile shared;                                               \
         char *const *first = given.storages;                                                       \
@@ -34,9 +34,10 @@ namespace narrow {
 typedef int32_t word;
 typedef uint32_t uword;
 #include "ops/sort/cuda/width.cuh"
-KERNEL(network, 32)
-KERNEL(merge, 32)
-KERNEL(odd_even, 32)
+KERNEL(network, 32, 8)
+KERNEL(ranks, 32, 5)
+KERNEL(merge, 32, 8)
+KERNEL(odd_even, 32, 8)
 #undef WORD_BITS
 } // namespace narrow
 
@@ -45,7 +46,8 @@ namespace wide {
 typedef int64_t word;
 typedef uint64_t uword;
 #include "ops/sort/cuda/width.cuh"
-KERNEL(network, 64)
-KERNEL(merge, 64)
-KERNEL(odd_even, 64)
+KERNEL(network, 64, 4)
+KERNEL(ranks, 64, 4)
+KERNEL(merge, 64, 4)
+KERNEL(odd_even, 64, 4)
 } // namespace wide

@@ -8,3 +8,4 @@
 #include "ops/sort/gpu/merge.inc"
 #include "ops/sort/gpu/network.inc"
 #include "ops/sort/gpu/odd_even.inc"
+#include "ops/sort/gpu/ranks.inc"

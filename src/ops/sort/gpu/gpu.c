@@ -91,6 +91,19 @@ static sy_status launch(const sorting *own, sy_sort_kernel kernel, place from, p
                                  sheets * call.job.tiles_across * call.job.segments, &call);
 }
 
+/* Ranks do more work for four tiles than two merges, but in one launch, which is what counts while
+ * the device has room to spare. */
+static bool takes_ranks(const sorting *own) {
+    int64_t tiles = sy_divide_up(own->job->rows.length, SY_TILE_KEYS);
+    bool has_room = tiles * own->job->row_count <= 2 * (int64_t)own->device->units;
+    return tiles <= (has_room ? 8 : 3);
+}
+
+static sy_status sort_by_ranks(const sorting *own) {
+    SY_TRY(launch(own, SY_SORT_NETWORK, INPUT, COPY));
+    return launch(own, SY_SORT_RANKS, COPY, OUTPUT);
+}
+
 static sy_status sort_by_merging(sorting *own) {
     bool is_in_copy = false;
     for (int64_t run = SY_TILE_KEYS; run < own->job->rows.length; run *= 2)
@@ -157,15 +170,20 @@ static bool takes_radix(const sorting *own) {
     return radix && !own->job->given->is_odd_even && radix->wins(own->job);
 }
 
+static sy_sort_kernel first_kernel(const sy_sort_job *job) {
+    return job->given->is_odd_even ? SY_SORT_ODD_EVEN : SY_SORT_NETWORK;
+}
+
 static sy_status run(sy_device *device, void *stream, sy_sort_job *job) {
     sorting own;
     begin(&own, device, stream, job);
     if (own.has_state)
         SY_TRY(move_count(&own, job->scratch, NULL));
-    SY_TRY(takes_radix(&own)          ? own.launcher->radix->run(device, stream, job)
-           : !job->given->is_odd_even ? sort_by_merging(&own)
-           : own.is_long              ? sweep_until_sorted(&own)
-                                      : launch(&own, SY_SORT_ODD_EVEN, INPUT, OUTPUT));
+    SY_TRY(takes_radix(&own)         ? own.launcher->radix->run(device, stream, job)
+           : !own.is_long            ? launch(&own, first_kernel(job), INPUT, OUTPUT)
+           : job->given->is_odd_even ? sweep_until_sorted(&own)
+           : takes_ranks(&own)       ? sort_by_ranks(&own)
+                                     : sort_by_merging(&own));
     return job->phases ? move_count(&own, job->phases, own.has_state ? job->scratch : NULL) : SY_OK;
 }
 
@@ -185,9 +203,9 @@ static sy_status prepare(sy_device *device, sy_sort_job *job, sy_sort_needs *nee
                                          : own.has_state * STATE_BYTES,
                              is_odd_even && job->rows.length > UNWATCHED_KEYS};
     if (own.is_long && !is_odd_even)
-        SY_TRY(own.launcher->load(device, SY_SORT_MERGE, own.is_wide));
-    return own.launcher->load(device, is_odd_even ? SY_SORT_ODD_EVEN : SY_SORT_NETWORK,
-                              own.is_wide);
+        SY_TRY(own.launcher->load(device, takes_ranks(&own) ? SY_SORT_RANKS : SY_SORT_MERGE,
+                                  own.is_wide));
+    return own.launcher->load(device, first_kernel(job), own.is_wide);
 }
 
 const sy_sort_implementation sy_sort_gpu = {prepare, run, 6};

@@ -8,6 +8,7 @@
 
 typedef enum sy_sort_kernel {
     SY_SORT_NETWORK,
+    SY_SORT_RANKS,
     SY_SORT_MERGE,
     SY_SORT_ODD_EVEN
 } sy_sort_kernel;

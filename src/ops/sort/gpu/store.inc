@@ -33,18 +33,22 @@ SY_PORTABLE int64_t index_at(const tile *own, int spot, bool is_merging) {
                                     : source;
 }
 
+SY_PORTABLE void store_key(const tile *own, int slot, int64_t index, word exact) {
+    SY_GLOBAL char *to = element(own, SY_KEYS_OUT, slot, index);
+    word key = sy_key_of(&own->job->order, exact);
+    if (WORD_BITS == 32 && own->job->rows.key_bytes == 1)
+        *to = (char)(key >> (WORD_BITS - 8));
+    else
+        *(SY_GLOBAL word *)to = key;
+}
+
 SY_PORTABLE void store_strided(const tile *own, bool is_merging) {
     _Pragma("unroll 1") for (int nth = 0; nth < HELD; nth++) {
         int slot = slot_to_move(own, SY_KEYS_OUT, nth), spot = skewed(position_of(own, slot));
         if (!is_stored(own, slot))
             continue;
         int64_t index = own->begin + column_of(own, slot);
-        SY_GLOBAL char *to = element(own, SY_KEYS_OUT, slot, index);
-        word key = sy_key_of(&own->job->order, own->shared->keys[spot]);
-        if (WORD_BITS == 32 && own->job->rows.key_bytes == 1)
-            *to = (char)(key >> (WORD_BITS - 8));
-        else
-            *(SY_GLOBAL word *)to = key;
+        store_key(own, slot, index, own->shared->keys[spot]);
         if (own->job->rows.has_indices)
             *(SY_GLOBAL int64_t *)element(own, SY_INDICES_OUT, slot, index) =
                 index_at(own, spot, is_merging);

@@ -4,11 +4,12 @@
 
 extern const char sy_text_sort[], sy_text_sort_rows[], sy_text_sort_order[], sy_text_sort_pairs[],
     sy_text_sort_kernels[], sy_text_sort_tile[], sy_text_sort_store[], sy_text_sort_network[],
-    sy_text_sort_merge[], sy_text_sort_odd_even[];
+    sy_text_sort_ranks[], sy_text_sort_merge[], sy_text_sort_odd_even[];
 
 static const struct {
     const char *function, *text;
 } kernels[] = {[SY_SORT_NETWORK] = {"run_network", sy_text_sort_network},
+               [SY_SORT_RANKS] = {"run_ranks", sy_text_sort_ranks},
                [SY_SORT_MERGE] = {"run_merge", sy_text_sort_merge},
                [SY_SORT_ODD_EVEN] = {"run_odd_even", sy_text_sort_odd_even}};
 
