@@ -41,7 +41,7 @@ typedef struct sy_sweep_job {
 typedef struct sy_stencil_implementation {
     int depth; /* the most levels to a sweep */
     /* Optional: how many levels suit a grid, and the scratch memory for any sweep. */
-    int (*levels_for)(const sy_device *device, const sy_view *grid);
+    int (*levels_for)(const sy_device *device, int64_t cells, int64_t planes);
     int64_t (*scratch_bytes)(const sy_device *device);
     /* Cuts the axes into tiles, and chooses and loads a kernel. The storages are not known yet. */
     sy_status (*prepare)(sy_device *device, sy_sweep_job *job);

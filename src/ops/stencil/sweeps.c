@@ -37,7 +37,8 @@ static int64_t count_sweeps(const course *own, const sy_device *device) {
     if (own->given->algorithm == SY_STENCIL_SINGLE)
         levels = 1;
     else if (implementation->levels_for && !sy_stencil_is_open(own->given))
-        levels = implementation->levels_for(device, &own->to->view);
+        levels = implementation->levels_for(device, sy_view_count(&own->to->view),
+                                            own->to->view.shape[array_axis(own, SY_Z)]);
     int64_t sweeps = sy_max(sy_divide_up(own->given->steps, levels), 1);
     const sy_array *first = sweeps % 2 ? own->to : own->spare;
     return sweeps + (first && sy_arrays_coincide(first, own->from));

@@ -5,9 +5,9 @@
 
 enum {
     CELLS_A_THREAD = 8192, /* fewer are not worth waking one for */
+    ROW_CELLS = 32,        /* that take as long as starting a row */
     FEWEST_THREADS = 3,    /* or else margins and meeting cost more than they gain */
     FEWEST_LEVELS = 3,
-    SHORTEST_ROW = 24,
     CACHED_BYTES = 24 << 20
 };
 
@@ -20,14 +20,12 @@ static int64_t scratch_bytes(const sy_device *device) {
     return device->units * ring_bytes(device);
 }
 
-/* Margins grow with the levels, so a thread's share of the grid bounds them. The shortest rows are
- * mostly padding in a ring, which would then need margins along y too. */
-static int levels_for(const sy_device *device, const sy_view *grid) {
-    for (int axis = 0; axis < grid->rank; axis++)
-        if (grid->strides[axis] == 1 && grid->shape[axis] > 1 && grid->shape[axis] <= SHORTEST_ROW)
-            return FEWEST_LEVELS;
-    return (int)sy_clamp((int64_t)(cbrt((double)sy_view_count(grid) / device->units) / 8),
-                         FEWEST_LEVELS, SY_CPU_LEVELS);
+/* Margins grow with the levels, so a thread's share of the grid bounds them. So do the planes,
+ * since a tile that has them all still has margins along z. */
+static int levels_for(const sy_device *device, int64_t cells, int64_t planes) {
+    int64_t by_share =
+        sy_max((int64_t)(cbrt((double)cells / device->units) / 8), FEWEST_LEVELS + 1);
+    return (int)sy_clamp(sy_min(by_share, planes / 4), FEWEST_LEVELS, SY_CPU_LEVELS);
 }
 
 static int64_t cells_of(const sy_sweep *sweep) {
@@ -35,7 +33,8 @@ static int64_t cells_of(const sy_sweep *sweep) {
 }
 
 static int threads_for(const sy_device *device, const sy_sweep *sweep) {
-    int64_t worth = cells_of(sweep) * sweep->levels / CELLS_A_THREAD;
+    int64_t rows = sweep->axes[SY_Z].length * sweep->axes[SY_Y].length;
+    int64_t worth = (cells_of(sweep) + ROW_CELLS * rows) * sweep->levels / CELLS_A_THREAD;
     return worth < FEWEST_THREADS ? 1 : (int)sy_min(worth, device->units);
 }
 

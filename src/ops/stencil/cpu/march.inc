@@ -172,6 +172,9 @@ SY_INLINE void turn(const tile *own, const weight_set *weights, int64_t z, span 
     if (own->ring.source_slots && holds(spans[1][SY_Z], z - 1))
         load(own, SY_SOURCE, z - 1, rows, sources[0]);
 
+    if (own->claims_rows && holds(spans[own->levels][SY_Z], z - own->levels))
+        claim_rows(own, SIZE, z - own->levels, common(block, spans[own->levels][SY_Y]));
+
     const char *soon[2 * ROWS];
     int waiting = own->block_rows > ROWS ? 0 : list_fetches(own, SIZE, z, rows, soon);
     for (int t = 1; t <= own->levels; t++) {

@@ -31,6 +31,7 @@ typedef struct tile {
     sy_tile_ring ring;
     char *origin; /* where the cell y = 0, x = 0 would be in the first slot */
     bool is_closed[3][2];
+    bool claims_rows;
     bool streams_directly; /* from the last level, which needs rows of whole cache lines */
     span spans[SY_CPU_LEVELS + 1][3]; /* what each level holds */
 } tile;
@@ -62,6 +63,8 @@ static void lay_out(const sy_sweep_job *job, int64_t index, char *ring, int64_t 
     int64_t row_bytes = made->ring.pitch * size;
     bool is_short = axes[SY_X].length * size <= SHORT_ROW_BYTES && axes[SY_X].tiles == 1 &&
                     !made->streams_directly;
+    made->claims_rows =
+        is_short && !job->streams && sy_sweep_tiles(sweep) > 1 && axes[SY_X].strides[SY_TO] == 1;
     made->block_rows = is_short ? sy_round_up(SHORT_BLOCK_BYTES / row_bytes, ROWS) : ROWS;
     made->origin = ring + size * ((2 - made->spans[0][SY_Y].begin) * made->ring.row_pitch +
                                   made->ring.lead - made->spans[made->levels][SY_X].begin);
@@ -123,6 +126,15 @@ SY_INLINE void fetch_cells(const char *row, int64_t size, span cells) {
     for (line -= (uintptr_t)line % SY_CACHE_LINE; line < row + cells.end * size;
          line += SY_CACHE_LINE)
         fetch_line(line);
+}
+
+/* Other threads have read the output's rows as their margins, and a store would wait for each. */
+SY_INLINE void claim_rows(const tile *own, int64_t size, int64_t z, span rows) {
+    for (int64_t y = rows.begin; y < rows.end; y++) {
+        const char *row = array_row(own, SY_TO, size, z, y);
+        for (int64_t at = 0; at < own->axes[SY_X].length * size; at += SY_CACHE_LINE)
+            fetch_to_write(row + at);
+    }
 }
 
 /* Lists the input rows that the next turn reads, and starts to fetch their margins. */
