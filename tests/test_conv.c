@@ -84,21 +84,22 @@ TEST(direct_3x3_with_channels_in_32s) {
     }
 }
 
-static layer random_3x3(void) {
+static layer random_winograd_layer(void) {
+    int window = one_in(3) ? 5 : 3;
     sy_conv_options options = {{(int)random_in(0, 3), (int)random_in(0, 3)},
                                .groups = one_in(4) ? 3 : 1,
                                .relu = one_in(3)};
     int64_t most = 80 / options.groups;
     layer own = layer_of(SY_SHAPE(random_in(1, 3), options.groups * random_in(1, most / 2),
-                                  random_in(3, 13), random_in(3, one_in(4) ? 70 : 13)),
-                         SY_SHAPE(options.groups * random_in(1, most), 3, 3), options);
+                                  random_in(window, 13), random_in(window, one_in(4) ? 70 : 13)),
+                         SY_SHAPE(options.groups * random_in(1, most), window, window), options);
     own.has_bias = one_in(2);
     return own;
 }
 
 TEST(winograd_of_any_size_within_any_workspace) {
     for (int trial = 0; trial < (is_slow() ? 30 : 150); trial++) {
-        layer own = random_3x3();
+        layer own = random_winograd_layer();
         own.options.no_tensor_cores = one_in(4);
         own.options.workspace_bytes = one_in(2) ? 0 : (size_t)random_in(250000, 2000000);
         check(&own, "winograd");
@@ -115,7 +116,7 @@ TEST(awkward_and_large_layers) {
         layer own = layer_of(SY_SHAPE(n[0], n[1], n[2], n[2]), SY_SHAPE(n[3], n[4], n[4]),
                              (sy_conv_options){{n[6], n[6]}, {n[5], n[5]}});
         check(&own, i % 3 == 0                             ? "direct"
-                    : i % 3 == 1 && n[4] == 3 && n[5] == 1 ? "winograd"
+                    : i % 3 == 1 && n[4] >= 3 && n[5] == 1 ? "winograd"
                                                            : NULL);
     }
 }
@@ -196,14 +197,15 @@ TEST(windows_that_are_mostly_gaps_or_padding) {
 }
 
 TEST(the_error_stays_below_3e_6_up_to_512_channels) {
-    for (int trial = 0; trial < 12; trial++) {
+    for (int trial = 0; trial < 18; trial++) {
+        int window = trial < 12 ? 3 : 5;
         layer own = layer_of(SY_SHAPE(1, trial % 2 ? 512 : 64, 12, 12),
-                             SY_SHAPE(on_gpu ? 64 : 32, 3, 3), (sy_conv_options){{1, 1}});
+                             SY_SHAPE(on_gpu ? 64 : 32, window, window), (sy_conv_options){{1, 1}});
         for (int64_t i = 0; trial / 2 % 3 > 0 && i < own.x.count; i++)
             own.x.values[i] = fabsf(own.x.values[i]);
         for (int64_t i = 0; trial / 2 % 3 > 1 && i < own.w.count; i++)
             own.w.values[i] = fabsf(own.w.values[i]);
-        convolve(&own, trial < 6 ? "winograd" : "direct", NCHW, NCHW);
+        convolve(&own, trial / 6 == 1 ? "direct" : "winograd", NCHW, NCHW);
         double error = compare(&own, 1);
         REQUIRE(error <= 3e-6, "trial %d has an error of %g", trial, error);
         clean_up();
@@ -213,7 +215,7 @@ TEST(the_error_stays_below_3e_6_up_to_512_channels) {
 TEST(outliers_and_nans_stay_in_their_own_windows) {
     static const float strays[] = {NAN, INFINITY, -INFINITY, 1e8F, -3e30F, 1e5F};
     for (int trial = 0; trial < (is_slow() ? 30 : 180); trial++) {
-        layer own = random_3x3();
+        layer own = random_winograd_layer();
         if (trial % 5 == 4)
             memset(own.x.values, 0, (size_t)own.x.count * sizeof(float));
         tensor *spoilt = trial % 6 < 2 && one_in(4) ? &own.w : &own.x;

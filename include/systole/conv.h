@@ -11,8 +11,8 @@ typedef struct sy_conv_options {
     int groups;
     const sy_array *bias; /* [K], or NULL */
     bool relu;
-    /* "winograd" (3 x 3, with strides and dilations of 1) or "direct". The default, "auto", takes
-     * the faster. */
+    /* "winograd" (3 x 3 or 5 x 5, with strides and dilations of 1) or "direct". The default,
+     * "auto", takes the faster. */
     const char *algorithm;
     /* Makes Winograd on CUDA multiply in plain f32, which is slower and no more accurate. */
     bool no_tensor_cores;

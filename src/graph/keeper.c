@@ -120,6 +120,7 @@ void sy_keeper_free(sy_keeper *keeper) {
         sy_storage_release(keeper->scratch.items[i].storage);
     for (int i = 0; i < SY_MAX_DEVICES; i++)
         sy_array_release(keeper->workspaces[i]);
+    free(keeper->memos);
     free(keeper->forms.items);
     free(keeper->scratch.items);
 }

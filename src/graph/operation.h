@@ -104,6 +104,18 @@ static inline sy_view sy_step_view(const sy_step *step, size_t access) {
     return sy_array_view(step->accesses[access].array, step->accesses[access].space);
 }
 
+/* An eager queue plans each operation afresh, and may keep what took long to decide: up to so many
+ * bytes, under a hash of all that they depend on besides the device. */
+#define SY_DECISION_BYTES 192
+
+typedef struct sy_question {
+    uint64_t hash[2];
+} sy_question;
+
+sy_question sy_plan_question(const sy_plan *plan, const void *facts, size_t bytes);
+bool sy_plan_recall(const sy_plan *plan, sy_question question, void *decision, size_t bytes);
+void sy_plan_remember(sy_plan *plan, sy_question question, const void *decision, size_t bytes);
+
 /* The arrays below live as long as the plan's steps. */
 
 /* As sy_array_part. */

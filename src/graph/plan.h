@@ -9,6 +9,7 @@
 typedef struct sy_keeper {
     SY_LIST(struct sy_form) forms;        /* the latest used last */
     sy_array *workspaces[SY_MAX_DEVICES]; /* a queue's; each of a graph's steps has its own */
+    struct sy_memo *memos;                /* a queue's */
 
     /* A graph's: its scratch stays reserved, and it keeps no form of what it writes itself. */
     bool (*is_written)(const void *graph, const sy_storage *storage);

@@ -127,11 +127,12 @@ static sy_status read_algorithm(const sy_conv_options *options, sy_conv_argument
             return sy_fail(SY_INVALID, "algorithm is \"%s\", not auto, winograd or direct",
                            options->algorithm);
     if (made->algorithm == SY_CONV_WINOGRAD && !sy_layer_suits_winograd(layer))
-        return sy_fail(SY_INVALID,
-                       "the algorithm winograd needs 3 x 3 filters with a stride and a dilation of "
-                       "1, and these are %d x %d with %d x %d and %d x %d",
-                       layer->window[0], layer->window[1], (int)sy_max(options->stride[0], 1),
-                       (int)sy_max(options->stride[1], 1), layer->dilation[0], layer->dilation[1]);
+        return sy_fail(
+            SY_INVALID,
+            "the algorithm winograd needs 3 x 3 or 5 x 5 filters with a stride and a dilation of "
+            "1, and these are %d x %d with %d x %d and %d x %d",
+            layer->window[0], layer->window[1], (int)sy_max(options->stride[0], 1),
+            (int)sy_max(options->stride[1], 1), layer->dilation[0], layer->dilation[1]);
     made->is_plain = options->no_tensor_cores;
     made->workspace_bytes = !options->workspace_bytes ? 512 * SY_MIB
                             : options->workspace_bytes < SY_MAX_BYTES

@@ -38,8 +38,10 @@ typedef struct sy_conv_scheme {
     bool goes_by_patches;       /* whether Hopper splits each patch of the input just once */
     bool goes_by_taps;          /* whether CUDA makes a 1 x 1 filter of each place in the window */
     int kernel, threads;
-    int box[3];           /* the images, rows and columns of a direct job on the CPU */
-    int64_t block, split; /* tiles or pixels at a time; and parts that their channels go in */
+    int box[3];    /* the images, rows and columns of a direct job on the CPU */
+    int lane_gap;  /* bytes between the scratch memory of its threads */
+    int split;     /* parts that the channels go in */
+    int64_t block; /* tiles or pixels at a time */
 } sy_conv_scheme;
 
 typedef struct sy_conv_job {
@@ -73,9 +75,10 @@ sy_status sy_conv_plan(const sy_operation *operation, sy_plan *plan);
 bool sy_conv_takes_winograd(const sy_conv_arguments *arguments, const sy_device *device);
 
 static inline bool sy_layer_suits_winograd(const sy_layer *layer) {
-    bool suits = true;
+    bool suits =
+        layer->window[0] == layer->window[1] && (layer->window[0] == 3 || layer->window[0] == 5);
     for (int axis = 0; axis < 2; axis++)
-        suits &= layer->window[axis] == 3 && layer->stride[axis] == 1 && layer->dilation[axis] == 1;
+        suits &= layer->stride[axis] == 1 && layer->dilation[axis] == 1;
     return suits;
 }
 
@@ -87,8 +90,8 @@ static inline bool sy_layer_is_pointwise(const sy_layer *layer) {
 }
 
 static inline int64_t sy_layer_tiles(const sy_layer *layer) {
-    return layer->images * sy_divide_up(layer->out[0], SY_TILE_SIDE) *
-           sy_divide_up(layer->out[1], SY_TILE_SIDE);
+    return layer->images * sy_divide_up(layer->out[0], SY_TILE_SIDE(layer)) *
+           sy_divide_up(layer->out[1], SY_TILE_SIDE(layer));
 }
 
 static inline int64_t sy_layer_pixels(const sy_layer *layer) {

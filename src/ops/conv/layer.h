@@ -30,10 +30,10 @@ typedef struct sy_tensor {
     int64_t first, strides[4];
 } sy_tensor;
 
-/* Winograd's tiles have 4 x 4 outputs, and 6 x 6 inputs and points. They are numbered by image, row
- * and column. */
-#define SY_TILE_SIDE 4
-#define SY_PATCH_SIDE 6
+/* Winograd's tiles have 6 x 6 inputs and points, and so 4 x 4 outputs for a window of 3, or 2 x 2
+ * for one of 5. They are numbered by image, row and column. */
+#define SY_TILE_SIDE(layer) ((layer)->window[0] == 5 ? 2 : 4)
+#define SY_WIDEST_TAPS 5
 #define SY_POINTS 36
 
 #endif

@@ -156,6 +156,33 @@ static sy_status arrange(const sy_conv_arguments *given, sy_device *device, sy_c
     }
 }
 
+static sy_status recall_or_arrange(const sy_conv_arguments *given, sy_plan *plan, sy_conv_job *job,
+                                   sy_conv_needs *needs) {
+    struct {
+        sy_conv_arguments given;
+        sy_tensor tensors[SY_FORM];
+    } facts;
+    struct decision {
+        sy_layer layer;
+        sy_conv_scheme scheme;
+        sy_conv_needs needs;
+    } kept;
+    _Static_assert(sizeof kept <= SY_DECISION_BYTES, "a queue can keep it");
+    memcpy(&facts.given, given, sizeof facts.given);
+    memcpy(facts.tensors, job->tensors, sizeof facts.tensors);
+    sy_question question = sy_plan_question(plan, &facts, sizeof facts);
+    if (sy_plan_recall(plan, question, &kept, sizeof kept)) {
+        job->layer = kept.layer;
+        job->scheme = kept.scheme;
+        *needs = kept.needs;
+        return SY_OK;
+    }
+    SY_TRY(arrange(given, plan->device, job, needs));
+    kept = (struct decision){job->layer, job->scheme, *needs};
+    sy_plan_remember(plan, question, &kept, sizeof kept);
+    return SY_OK;
+}
+
 sy_status sy_conv_plan(const sy_operation *operation, sy_plan *plan) {
     const sy_conv_arguments *given = operation->arguments;
     planner state = {plan, {given->layer}};
@@ -168,7 +195,7 @@ sy_status sy_conv_plan(const sy_operation *operation, sy_plan *plan) {
         return SY_OK;
 
     sy_conv_needs needs;
-    SY_TRY(arrange(given, plan->device, &state.job, &needs));
+    SY_TRY(recall_or_arrange(given, plan, &state.job, &needs));
     plan->algorithm = state.job.scheme.is_winograd ? "winograd" : "direct";
     if (needs.bytes[SY_FORM] > 0)
         SY_TRY(add_filter_step(&state, &needs));

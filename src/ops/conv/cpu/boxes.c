@@ -1,4 +1,4 @@
-/* Choosing the direct convolution's boxes, by a rough count of their costs. */
+/* Searching for the direct convolution's cheapest boxes. */
 #include "ops/conv/cpu/boxes.h"
 
 #include <math.h>
@@ -36,67 +36,6 @@ static void cut_into(int64_t parts, int lanes, sy_conv_job *job) {
     job->scheme.box[2] = (int)columns;
 }
 
-/* A job's costs are in multiply-adds of a vector. */
-static double depthwise_cost(const sy_conv_job *job, const sy_box_plan *plan, int64_t filters,
-                             int lanes) {
-    const int *box = job->scheme.box;
-    double patch = (double)plan->phase / lanes, outputs = (double)box[1] * box[2];
-    double each = (double)sy_layer_depth(&job->layer) + 3;
-    if (job->scheme.goes_by_planes) {
-        int64_t rows = sy_divide_up(plan->axes[0].length, job->layer.stride[0]);
-        each += job->layer.stride[0] == 2 ? 4 * job->layer.window[0] : 0;
-        return (double)(box[0] * filters * sy_divide_up(box[2], lanes)) *
-               (30 + each * (double)rows);
-    }
-    double turning = 11 * (patch + (plan->has_sums ? outputs : 0));
-    return (double)(box[0] * sy_divide_up(filters, lanes)) *
-           (150 + turning + each * box[1] * (box[2] + 3));
-}
-
-static double direct_cost(const sy_conv_job *job, const sy_box_plan *plan, int64_t filters,
-                          int lanes) {
-    const sy_layer *layer = &job->layer;
-    const int *box = job->scheme.box;
-    int64_t pixels = box[0] * job->scheme.block, vectors = sy_divide_up(filters, lanes);
-    double depth = (double)sy_layer_depth(layer), sums = (double)(pixels * vectors);
-    double each = depth * (vectors == 1 ? 1.3 : 1) + (plan->has_sums ? 12 : 3);
-    if (job->scheme.goes_by_planes) {
-        int64_t in_line =
-            sy_divide_up(job->scheme.block + (box[1] - 1) * (plan->strides[2] - box[2]), lanes);
-        sums = (double)(filters * box[0] * sy_min(in_line, box[1] * sy_divide_up(box[2], lanes)));
-        each = depth * (sums <= (double)filters ? 1.3 : 1) + 5;
-    }
-    double rows =
-        plan->is_copied && !plan->is_by_pixels
-            ? (double)(plan->axes[0].phases * plan->axes[1].phases * plan->axes[0].length) *
-                  box[0] * layer->channels
-            : 0;
-    double copying = 8 * (double)(plan->all - plan->patch) / lanes + 10 * rows,
-           fetching = 4 * depth * (double)vectors;
-    return sums * each + copying + fetching;
-}
-
-/* The output's cache lines that a job shares with another. */
-static int64_t shared_lines(const sy_conv_job *job, const sy_box_plan *plan, int64_t filters) {
-    const int64_t *strides = job->tensors[SY_OUTPUT].strides;
-    if (strides[1] == 1)
-        return filters < job->layer.filters && strides[3] % SY_WIDEST_LANES
-                   ? job->scheme.box[0] * job->scheme.block
-                   : 0;
-    return plan->boxes[1] * plan->boxes[2] > 1 && job->scheme.threads > 1 ? filters : 0;
-}
-
-/* For the threads to get through all jobs. */
-static double cost_of(const sy_conv_job *job, const sy_box_plan *plan, int lanes) {
-    int64_t all = job->layer.filters, filters = sy_min(sy_box_filters(job, lanes), all);
-    int64_t jobs = job->layer.groups * plan->boxes[0] * plan->boxes[1] * plan->boxes[2] *
-                   sy_divide_up(all, filters);
-    int64_t visits = plan->has_sums ? 1 : sy_divide_up(sy_layer_depth(&job->layer), SY_SLAB_DEPTH);
-    return (double)sy_divide_up(jobs, job->scheme.threads) *
-           (500 + 60 * (double)(visits * shared_lines(job, plan, filters)) +
-            (job->scheme.is_depthwise ? depthwise_cost : direct_cost)(job, plan, filters, lanes));
-}
-
 /* An input that serves as the patch must stay in the cache as a copy would. */
 static int64_t most_pixels(const sy_conv_job *job) {
     if (job->scheme.goes_by_planes && sy_input_serves_as_patch(job))
@@ -109,7 +48,8 @@ static int64_t most_pixels(const sy_conv_job *job) {
 /* Finds the largest box that fits, and that gives the threads even shares. */
 static sy_box_plan fit_box(int64_t room, int lanes, sy_conv_job *job) {
     int64_t pixels = sy_layer_pixels(&job->layer);
-    int64_t sharers = sy_max(job->scheme.threads / (job->layer.groups * job->scheme.split), 1);
+    int64_t sharers =
+        sy_max(job->scheme.threads / ((int64_t)job->layer.groups * job->scheme.split), 1);
     int64_t parts = sy_divide_up(pixels, most_pixels(job));
     for (;;) {
         parts = sy_round_up(parts, sharers);
@@ -166,14 +106,15 @@ int64_t sy_boxes_arrange(int64_t budget, int lanes, sy_conv_job *job) {
     double best = INFINITY;
     for (int way = 0; way <= has_planes; way++) {
         scheme->goes_by_planes = way;
-        int64_t most =
-            sy_min(scheme->threads,
-                   sy_divide_up(job->layer.filters, scheme->is_depthwise && way ? 1 : lanes));
+        int most =
+            (int)sy_min(scheme->threads,
+                        sy_divide_up(job->layer.filters, scheme->is_depthwise && way ? 1 : lanes));
         for (scheme->split = 1; scheme->split <= most;
-             scheme->split = scheme->split == most ? most + 1 : sy_min(2 * scheme->split, most)) {
+             scheme->split = scheme->split == most ? most + 1
+                                                   : (int)sy_min(2 * scheme->split, most)) {
             sy_box_plan plan = fit_box(room, lanes, job);
             int64_t needs = plan.all * (int64_t)sizeof(float);
-            double cost = needs <= room ? cost_of(job, &plan, lanes) : UNFIT * (double)needs;
+            double cost = needs <= room ? sy_boxes_cost(job, &plan, lanes) : UNFIT * (double)needs;
             if (cost < best) {
                 best = cost;
                 bytes = needs;

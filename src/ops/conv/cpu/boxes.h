@@ -56,6 +56,9 @@ static inline int64_t sy_reach_of(const sy_layer *layer, int axis, int64_t outpu
            (int64_t)(layer->window[axis] - 1) * layer->dilation[axis] + 1;
 }
 
+/* box_cost.c: for the threads to get through all jobs. */
+double sy_boxes_cost(const sy_conv_job *job, const sy_box_plan *plan, int lanes);
+
 /* boxes.c: chooses the box, the parts of the filters, and which way the vectors run. Returns the
  * bytes of a job's scratch. It may restate the layer: a depthwise one becomes one group, of filters
  * that each have a channel of their own. */

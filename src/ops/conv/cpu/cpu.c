@@ -23,14 +23,19 @@ static int64_t transformed_bytes(const sy_layer *layer) {
     return (int64_t)sizeof(float) * SY_POINTS * layer->channels * layer->filters;
 }
 
-/* A tile does the multiplications of four outputs, and so must have more. A handful of tiles and
- * channels cannot repay the three phases. */
+/* The transforms go with the sum of the channels and the filters, and the saving with their product
+ * and with how full the tiles are. A handful of tiles and channels cannot repay the three phases.
+ */
 static bool prefers_winograd(const sy_conv_arguments *given, const sy_device *device) {
     (void)device;
     const sy_layer *layer = &given->layer;
-    return layer->channels >= 12 && layer->filters >= 12 &&
-           sy_layer_tiles(layer) * layer->channels >= 400 &&
-           sy_layer_pixels(layer) > 5 * sy_layer_tiles(layer);
+    double channels = layer->channels, filters = layer->filters,
+           tiles = (double)sy_layer_tiles(layer);
+    if (filters < 12 || tiles * channels < 400)
+        return false;
+    double fullness =
+        (double)sy_layer_pixels(layer) / (tiles * SY_TILE_SIDE(layer) * SY_TILE_SIDE(layer));
+    return channels * filters / (channels + filters) * fullness * fullness >= 8;
 }
 
 static const sy_microkernel *product_for(const sy_device *device) {
@@ -50,32 +55,56 @@ static int64_t even_block(int64_t places, int64_t most, int64_t threads, int64_t
     return whole <= most && 16 * (whole - block) <= block ? whole : block;
 }
 
-static int64_t fused_elements(const sy_layer *layer, int64_t columns) {
-    return sy_tile_pitch(layer->channels) + sy_tile_pitch(columns);
+static sy_pitches pitches_for(int64_t block, int64_t channels) {
+    int64_t tile = sy_odd_pitch(channels), point = sy_odd_pitch(block * tile);
+    return (sy_pitches){tile, point, (SY_POINTS + 1) * point};
+}
+
+/* A fused job makes a panel of products at a time. */
+static int64_t product_channels(const sy_conv_job *job, int64_t columns) {
+    return job->scheme.has_phases ? job->layer.filters : sy_min(job->layer.filters, columns);
+}
+
+static int64_t block_bytes(int64_t block, int64_t channels) {
+    return (int64_t)sizeof(float) * pitches_for(block, channels).block;
+}
+
+/* The most tiles whose transforms and products fit. An even number pads each point by a line. */
+static int64_t tiles_within(int64_t bytes, int64_t channels, int64_t filters) {
+    int64_t most = bytes / (block_bytes(1, channels) + block_bytes(1, filters));
+    return most - (most > 0 && block_bytes(most, channels) + block_bytes(most, filters) > bytes);
+}
+
+static void share_scratch(int64_t each, int64_t budget, sy_conv_scheme *scheme,
+                          sy_conv_needs *needs) {
+    int64_t pitch = sy_lane_pitch(each, scheme->threads, budget);
+    scheme->lane_gap = (int)(pitch - each);
+    needs->bytes[SY_TILES] = scheme->threads * pitch;
 }
 
 static void arrange_winograd(int64_t budget, int64_t columns, sy_conv_job *job,
                              sy_conv_needs *needs) {
     const sy_layer *layer = &job->layer;
     sy_conv_scheme *scheme = &job->scheme;
-    const int64_t size = sizeof(float), tiles = sy_layer_tiles(layer);
-    int64_t fused = size * fused_elements(layer, columns), threads = scheme->threads;
-    int64_t most = sy_min(FUSED_BYTES, budget / threads) / fused;
+    const int64_t tiles = sy_layer_tiles(layer), threads = scheme->threads;
+    const int64_t panel = product_channels(job, columns);
+    int64_t most = tiles_within(sy_min(FUSED_BYTES, budget / threads), layer->channels, panel);
     int64_t wanted =
         transformed_bytes(layer) > SY_MIB ? 4 * FEWEST_FUSED_TILES : FEWEST_FUSED_TILES;
     if (transformed_bytes(layer) <= FUSED_FILTER_BYTES && most >= wanted &&
         tiles * layer->groups >= wanted * threads) {
         scheme->block = even_block(tiles, most, sy_divide_up(threads, layer->groups), ROW_UNIT);
-        needs->bytes[SY_TILES] = threads * scheme->block * fused;
+        share_scratch(block_bytes(scheme->block, layer->channels) +
+                          block_bytes(scheme->block, panel),
+                      budget, scheme, needs);
         return;
     }
-    int64_t each[] = {size * layer->groups * sy_tile_pitch(layer->channels),
-                      size * layer->groups * sy_tile_pitch(layer->filters)};
-    most = sy_max(sy_min(PHASED_BYTES, budget) / (each[0] + each[1]), 1);
+    most =
+        tiles_within(sy_min(PHASED_BYTES, budget) / layer->groups, layer->channels, layer->filters);
     scheme->has_phases = true;
-    scheme->block = sy_even_part(tiles, most, 1);
-    needs->bytes[SY_TILES] = scheme->block * each[0];
-    needs->bytes[SY_PRODUCTS] = scheme->block * each[1];
+    scheme->block = sy_even_part(tiles, sy_max(most, 1), 1);
+    needs->bytes[SY_TILES] = layer->groups * block_bytes(scheme->block, layer->channels);
+    needs->bytes[SY_PRODUCTS] = layer->groups * block_bytes(scheme->block, layer->filters);
 }
 
 static sy_status arrange(sy_device *device, int64_t budget, sy_conv_job *job,
@@ -88,8 +117,8 @@ static sy_status arrange(sy_device *device, int64_t budget, sy_conv_job *job,
                         layer->groups * layer->filters;
     scheme->threads = (int)fmin(1 + operations / OPERATIONS_A_THREAD, device->units);
     int64_t each = scheme->is_winograd ? 0 : sy_boxes_arrange(budget, lanes, job);
-    scheme->has_few_tiles = scheme->is_winograd && sy_layer_tiles(layer) <= SY_FEW_TILES &&
-                            lanes == SY_WIDEST_LANES &&
+    scheme->has_few_tiles = scheme->is_winograd && layer->window[0] == 3 &&
+                            sy_layer_tiles(layer) <= SY_FEW_TILES && lanes == SY_WIDEST_LANES &&
                             transformed_bytes(layer) > FUSED_FILTER_BYTES;
     bool is_transformed = scheme->is_winograd && !scheme->has_few_tiles;
     needs->bytes[SY_FORM] =
@@ -101,7 +130,7 @@ static sy_status arrange(sy_device *device, int64_t budget, sy_conv_job *job,
         return SY_OK;
     }
     scheme->threads = (int)sy_clamp(budget / each, 1, scheme->threads);
-    needs->bytes[SY_TILES] = scheme->threads * each;
+    share_scratch(each, budget, scheme, needs);
     return SY_OK;
 }
 
@@ -131,10 +160,9 @@ static sy_conv_share share_of(const loop *own, int64_t index) {
 
 /* A block's transformed tiles, or its products, at a tile of a group. */
 static float *in_block(const sy_conv_work *work, int array, int group, int64_t tile) {
-    const sy_conv_job *job = work->job;
-    return work->arrays[array] +
-           (group * job->scheme.block + tile - job->first_tile) *
-               sy_tile_pitch(array == SY_TILES ? work->layer->channels : work->layer->filters);
+    const sy_pitches *pitches = array == SY_TILES ? &work->tiles : &work->products;
+    return work->arrays[array] + group * pitches->block +
+           (tile - work->job->first_tile) * pitches->tile;
 }
 
 /* Its places are channels. */
@@ -158,16 +186,12 @@ static void transform_input(void *arg, int64_t index, int lane) {
 static void multiply(void *arg, int64_t index, int lane) {
     (void)lane;
     const sy_conv_work *work = &((const loop *)arg)->work;
-    const sy_layer *layer = work->layer;
     int64_t panel = index % work->panels, point = index / work->panels % SY_POINTS;
     int64_t first = work->job->first_tile;
     int group = (int)(index / work->panels / SY_POINTS);
-    sy_conv_multiply(work, group, panel, point,
-                     in_block(work, SY_TILES, group, first) + point * sy_odd_pitch(layer->channels),
-                     sy_tile_pitch(layer->channels), work->job->tiles,
-                     in_block(work, SY_PRODUCTS, group, first) +
-                         point * sy_odd_pitch(layer->filters) + panel * work->product->columns,
-                     sy_tile_pitch(layer->filters));
+    sy_conv_multiply(work, group, panel, point, work->job->tiles,
+                     in_block(work, SY_TILES, group, first),
+                     in_block(work, SY_PRODUCTS, group, first) + panel * work->product->columns);
 }
 
 /* Its places are vectors of filters. */
@@ -188,26 +212,26 @@ static void transform_output(void *arg, int64_t index, int lane) {
     work->kernels->transform_output(work, &share,
                                     in_block(work, SY_TILES, share.group, share.places.begin),
                                     in_block(work, SY_PRODUCTS, share.group, share.places.begin) +
-                                        share.panels.begin * work->product->columns,
-                                    work->layer->filters);
+                                        share.panels.begin * work->product->columns);
+}
+
+static float *scratch_of(const sy_conv_work *work, int lane, int64_t elements) {
+    return work->arrays[SY_TILES] +
+           lane * (elements + work->job->scheme.lane_gap / (int)sizeof(float));
 }
 
 static void run_fused(void *arg, int64_t index, int lane) {
     const sy_conv_work *work = &((const loop *)arg)->work;
     sy_conv_share share = share_of(arg, index);
-    int64_t block = work->job->scheme.block, channels = work->layer->channels;
-    int64_t columns = work->product->columns;
-    float *tiles = work->arrays[SY_TILES] + lane * block * fused_elements(work->layer, columns);
-    float *products = tiles + block * sy_tile_pitch(channels);
+    float *tiles = scratch_of(work, lane, work->tiles.block + work->products.block);
+    float *products = tiles + work->tiles.block;
     work->kernels->transform_input(work, &share, tiles);
     for (int64_t panel = 0; panel < work->panels; panel++) {
         for (int64_t point = 0; point < SY_POINTS; point++)
-            sy_conv_multiply(work, share.group, panel, point,
-                             tiles + point * sy_odd_pitch(channels), sy_tile_pitch(channels),
-                             share.places.end - share.places.begin,
-                             products + point * sy_odd_pitch(columns), sy_tile_pitch(columns));
+            sy_conv_multiply(work, share.group, panel, point, share.places.end - share.places.begin,
+                             tiles, products);
         share.panels = (sy_stretch){panel, panel + 1};
-        work->kernels->transform_output(work, &share, tiles, products, columns);
+        work->kernels->transform_output(work, &share, tiles, products);
     }
 }
 
@@ -219,7 +243,7 @@ static void run_direct(void *arg, int64_t index, int lane) {
     sy_box_kernel *kernel = scheme->is_depthwise ? work->kernels->depthwise[scheme->goes_by_planes]
                                                  : work->kernels->direct;
     kernel(work, share.group, share.places.begin, share.panels,
-           work->arrays[SY_TILES] + lane * work->plan.all);
+           scratch_of(work, lane, work->plan.all));
 }
 
 static sy_conv_work work_of(const sy_device *device, const sy_conv_job *job) {
@@ -231,6 +255,11 @@ static sy_conv_work work_of(const sy_device *device, const sy_conv_job *job) {
             work.arrays[i] = (float *)job->storages[i] + (i < SY_FORM ? job->tensors[i].first : 0);
     work.panels = sy_divide_up(layer->filters, work.product->columns);
     work.depth = is_winograd ? layer->channels : sy_layer_depth(layer);
+    if (is_winograd) {
+        work.tiles = pitches_for(job->scheme.block, layer->channels);
+        work.products =
+            pitches_for(job->scheme.block, product_channels(job, work.product->columns));
+    }
     return work;
 }
 

@@ -11,6 +11,13 @@ typedef struct sy_stretch {
     int64_t begin, end;
 } sy_stretch;
 
+/* A block's transformed tiles, or their products, are [point][tile][channel]. Each pitch is an odd
+ * number of cache lines. After the tiles' points comes one more, whose first float says whether the
+ * tile is swamped. */
+typedef struct sy_pitches {
+    int64_t tile, point, block;
+} sy_pitches;
+
 /* A step, with its arrays' first elements. Transformed filters are in panels of the microkernel's
  * width: [group][panel][point][channel][filter]. Plain ones are
  * [group][vector][channel][tap][filter]. */
@@ -21,7 +28,8 @@ typedef struct sy_conv_work {
     const struct sy_conv_kernels *kernels;
     float *arrays[SY_CONV_ARRAYS];
     int64_t panels, depth;
-    sy_box_plan plan; /* of a direct layer */
+    sy_pitches tiles, products; /* of Winograd */
+    sy_box_plan plan;           /* of a direct layer */
 } sy_conv_work;
 
 /* Some of one group's tiles, and some of its panels. */
@@ -29,12 +37,6 @@ typedef struct sy_conv_share {
     int group;
     sy_stretch places, panels;
 } sy_conv_share;
-
-/* Transformed tiles and their products are [tile][point][channel]. Each pitch is an odd number of
- * cache lines, and a tile's last line says whether it is swamped. */
-static inline int64_t sy_tile_pitch(int64_t channels) {
-    return SY_POINTS * sy_odd_pitch(channels) + SY_WIDEST_LANES;
-}
 
 /* A job: one of a group's boxes, for some filters. */
 typedef void sy_box_kernel(const sy_conv_work *work, int group, int64_t box, sy_stretch filters,
@@ -47,7 +49,7 @@ typedef struct sy_conv_kernels {
                             sy_stretch channels);
     void (*transform_input)(const sy_conv_work *work, const sy_conv_share *share, float *tiles);
     void (*transform_output)(const sy_conv_work *work, const sy_conv_share *share,
-                             const float *tiles, const float *products, int64_t product_channels);
+                             const float *tiles, const float *products);
     /* All the products of some vectors of filters, from those of the group's first tile. */
     void (*multiply_few)(const sy_conv_work *work, int group, sy_stretch vectors,
                          const float *tiles, float *products);
@@ -56,10 +58,9 @@ typedef struct sy_conv_kernels {
 
 extern const sy_conv_kernels sy_conv_baseline_kernels, sy_conv_avx2_kernels, sy_conv_avx512_kernels;
 
-/* product.c: rows of a times one point of a panel of the prepared filters. Pitches are in elements.
- */
+/* product.c: one point of some tiles, times that of a panel of the prepared filters. */
 void sy_conv_multiply(const sy_conv_work *work, int group, int64_t panel, int64_t point,
-                      const float *a, int64_t a_pitch, int64_t rows, float *c, int64_t c_pitch);
+                      int64_t rows, const float *tiles, float *products);
 
 static inline float *sy_panel_at(const sy_conv_work *work, int group, int64_t panel,
                                  int64_t point) {

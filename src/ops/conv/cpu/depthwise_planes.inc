@@ -137,7 +137,7 @@ static void depthwise_by_planes(const sy_conv_work *work, int group, int64_t ind
     for (int64_t image = 0; image < all.count[0]; image++)
         for (int64_t c = channels.begin; c < channels.end; c++) {
             plane_job own = {image * input[0] + c * input[1], image * output[0] + c * output[1],
-                             work->arrays[SY_FORM] + (c & -LANES) * work->depth + (c & (LANES - 1)),
+                             taps_at(work, 0, c / LANES, 0) + c % LANES,
                              scratch[c - channels.begin], floor};
             int64_t step = fetches ? 1 : count;
             for (int64_t i = 0; i < count; i += step) {

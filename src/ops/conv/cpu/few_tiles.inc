@@ -29,8 +29,9 @@ SY_INLINE void multiply_row(const slab *own, int row) {
         for (int s = 0; s < 3; s++)
             sy_evaluate_filter((f32s[]){AT(taps + s * LANES), AT(taps + (3 + s) * LANES),
                                         AT(taps + (6 + s) * LANES)},
-                               false, columns[s]);
-        sy_evaluate_filter((f32s[]){columns[0][row], columns[1][row], columns[2][row]}, false, u);
+                               3, false, columns[s]);
+        sy_evaluate_filter((f32s[]){columns[0][row], columns[1][row], columns[2][row]}, 3, false,
+                           u);
         UNROLLED
         for (int j = 0; j < 6; j++) {
             UNROLLED
@@ -62,13 +63,12 @@ DEFINE_ROW(3)
 DEFINE_ROW(4)
 DEFINE_ROW(5)
 
-static void fill_slab(slab *own, const float *tiles, int64_t channels) {
+static void fill_slab(slab *own, const float *tiles, sy_pitches pitches) {
     for (int t = 0; t < SY_FEW_TILES; t++)
         for (int point = 0; point < SY_POINTS; point++)
             for (int64_t c = 0; c < own->channels; c += LANES)
-                AT(&own->tiles[t][point][c]) =
-                    AT(tiles + sy_min(t, own->count - 1) * sy_tile_pitch(channels) +
-                       point * sy_odd_pitch(channels) + c);
+                AT(&own->tiles[t][point][c]) = AT(tiles + sy_min(t, own->count - 1) * pitches.tile +
+                                                  point * pitches.point + c);
 }
 
 static void multiply_few(const sy_conv_work *work, int group, sy_stretch vectors,
@@ -76,12 +76,12 @@ static void multiply_few(const sy_conv_work *work, int group, sy_stretch vectors
     const sy_layer *layer = work->layer;
     slab own;
     own.count = work->job->tiles;
-    own.point_pitch = sy_odd_pitch(layer->filters);
-    own.tile_pitch = sy_tile_pitch(layer->filters);
+    own.point_pitch = work->products.point;
+    own.tile_pitch = work->products.tile;
     for (int64_t c = 0; c < layer->channels; c += SLAB_CHANNELS) {
         own.channels = sy_min(layer->channels - c, SLAB_CHANNELS);
         own.adds = c > 0;
-        fill_slab(&own, tiles + c, layer->channels);
+        fill_slab(&own, tiles + c, work->tiles);
         for (int64_t vector = vectors.begin; vector < vectors.end; vector++) {
             own.taps = taps_at(work, group, vector, c);
             own.ahead = vector + 1 < vectors.end

@@ -22,16 +22,14 @@ SY_INLINE void load_taps(const sy_conv_work *work, int64_t filter, int64_t filte
         load_pixels(taps, to + r * taps.count * pitch, pitch);
 }
 
-SY_INLINE void transform_filter(const f32s taps[9], float *to, int64_t pitch) {
-    f32s columns[3][6];
-    for (int s = 0; s < 3; s++)
-        sy_transform_filter((f32s[]){taps[s], taps[3 + s], taps[6 + s]}, columns[s]);
-    for (int i = 0; i < 6; i++) {
-        f32s u[6];
-        sy_transform_filter((f32s[]){columns[0][i], columns[1][i], columns[2][i]}, u);
-        for (int j = 0; j < 6; j++)
-            AT(to + (6 * i + j) * pitch) = u[j];
-    }
+SY_INLINE void transform_filter(const f32s *taps, int window, float *to, int64_t pitch) {
+    f32s points[6][6];
+    if (window == 3)
+        sy_transform_filter(taps, 3, points);
+    else
+        sy_transform_filter(taps, 5, points);
+    for (int i = 0; i < SY_POINTS; i++)
+        AT(to + i * pitch) = points[i / 6][i % 6];
 }
 
 static void prepare_filters(const sy_conv_work *work, int group, int64_t panel,
@@ -42,10 +40,11 @@ static void prepare_filters(const sy_conv_work *work, int group, int64_t panel,
     for (int64_t c = channels.begin; c < channels.end; c++)
         for (int64_t k = first; k < end; k += LANES) {
             int64_t filter = (int64_t)group * layer->filters + k, at = c * columns + k - first;
-            f32s taps[9];
+            f32s taps[SY_WIDEST_TAPS * SY_WIDEST_TAPS];
             if (work->job->scheme.is_winograd && !work->job->scheme.has_few_tiles) {
                 load_taps(work, filter, end - k, c, (float *)taps, LANES);
-                transform_filter(taps, sy_panel_at(work, group, panel, 0) + at, pitch);
+                transform_filter(taps, layer->window[0], sy_panel_at(work, group, panel, 0) + at,
+                                 pitch);
             } else {
                 load_taps(work, filter, end - k, c, taps_at(work, group, k / LANES, c), LANES);
             }

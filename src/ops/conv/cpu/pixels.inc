@@ -93,8 +93,8 @@ SY_INLINE finish finish_for(const sy_conv_work *work, int64_t filter, int64_t fi
 }
 
 /* larger gives its second argument if that is NaN. */
-SY_INLINE f32s finished(const finish *how, const float *sums) {
-    return larger(how->floor, AT(sums) + how->bias);
+SY_INLINE f32s finished(const finish *how, f32s sums) {
+    return larger(how->floor, sums + how->bias);
 }
 
 static void store_across(const pixels *to, const finish *how, const float *from, int64_t pitch) {
@@ -105,7 +105,7 @@ static void store_across(const pixels *to, const finish *how, const float *from,
         part some = part_of(count);
         f32s square[LANES];
         EACH_LANE (i)
-            square[i] = i < count ? finished(how, from + i * pitch) : (f32s){0};
+            square[i] = i < count ? finished(how, AT(from + i * pitch)) : (f32s){0};
         transpose(square);
         EACH_LANE (c) {
             if (c < to->channels)
@@ -122,12 +122,12 @@ SY_INLINE void store_pixels(pixels to, const finish *how, const float *from, int
         part some = part_of(to.channels);
         for (int64_t x = 0; x < to.count; x++)
             store_part((char *)(to.first + x * to.pixel_stride), some,
-                       (u32s)finished(how, from + x * pitch));
+                       (u32s)finished(how, AT(from + x * pitch)));
     } else if (to.pixel_stride == 1) {
         store_across(&to, how, from, pitch);
     } else {
         for (int64_t x = 0; x < to.count; x++) {
-            f32s values = finished(how, from + x * pitch);
+            f32s values = finished(how, AT(from + x * pitch));
             for (int c = 0; c < to.channels; c++)
                 to.first[x * to.pixel_stride + c * to.channel_stride] = values[c];
         }

@@ -4,7 +4,10 @@
 #include "ops/conv/cpu/cpu.h"
 
 void sy_conv_multiply(const sy_conv_work *work, int group, int64_t panel, int64_t point,
-                      const float *a, int64_t a_pitch, int64_t rows, float *c, int64_t c_pitch) {
+                      int64_t rows, const float *tiles, float *products) {
+    const float *a = tiles + point * work->tiles.point;
+    float *c = products + point * work->products.point;
+    const int64_t a_pitch = work->tiles.tile, c_pitch = work->products.tile;
     const sy_microkernel *kernel = work->product;
     const int64_t size = sizeof(float), row_bytes = size * kernel->columns;
     const char *b = (const char *)sy_panel_at(work, group, panel, point);

@@ -57,7 +57,7 @@ SY_INLINE void sum_tile(const tile_job *own, const sy_spot *spots, int rows, int
 SY_INLINE void end_sum(float *to, f32s sum, bool adds, finish how, bool is_whole, part some) {
     if (adds)
         how.bias = is_whole ? AT(to) : (f32s)load_part((const char *)to, some);
-    sum = larger(how.floor, sum + how.bias);
+    sum = finished(&how, sum);
     if (is_whole)
         AT(to) = sum;
     else

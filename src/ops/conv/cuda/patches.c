@@ -36,7 +36,8 @@ static double waste_of(const sy_layer *layer) {
 }
 
 bool sy_patches_apply(const sy_device *device, const sy_layer *layer) {
-    return sy_split_is_on_hopper(device) && sy_layer_suits_winograd(layer) && layer->channels > 0 &&
+    return sy_split_is_on_hopper(device) && sy_layer_suits_winograd(layer) &&
+           layer->window[0] == 3 && layer->channels > 0 &&
            layer->channels <= SY_PATCH_MOST_CHANNELS && layer->channels % SY_SPLIT_DEPTH == 0 &&
            panels_of(layer) <= MOST_PANELS && tiles_of(layer) <= INT32_MAX &&
            waste_of(layer) <= MOST_WASTE;

@@ -63,6 +63,16 @@ static int64_t tile_bytes(const sy_conv_job *job) {
                 4 * sy_divide_up(layer->channels, SY_SPLIT_DEPTH));
 }
 
+/* Tiles of 2 x 2 move nine floats for each pixel and channel. A few channels that are gathered in
+ * eights take less time than that, once the fused kernel has enough tiles to fill the device. */
+static bool beat_winograd(const sy_device *device, const sy_layer *layer) {
+    if (layer->window[0] == 3)
+        return sy_patches_beat_winograd(device, layer);
+    return sy_split_suits(device) && layer->channels <= 64 && layer->channels % 8 == 0 &&
+           layer->groups * sy_layer_pixels(layer) * sy_divide_up(layer->filters, 64) >=
+               120 * (int64_t)device->units;
+}
+
 /* The fused kernel stores an image's pixels at even steps, and counts all pixels by an int. */
 static bool gain(const sy_device *device, int64_t budget, const sy_conv_job *job) {
     const sy_layer *layer = &job->layer;
@@ -93,7 +103,7 @@ static sy_status arrange(sy_device *device, int64_t budget, sy_conv_job *job,
                                            : sy_split_kernels_load(device, &convolutions);
     }
     sy_conv_choose_block(budget, tile_bytes(job), job);
-    job->scheme.split = filters.slabs;
+    job->scheme.split = (int)filters.slabs;
     needs->bytes[SY_TILES] = sy_conv_peak_bytes(job) + row_bytes(job, job->tiles);
     needs->bytes[SY_PRODUCTS] = sy_conv_spectrum_bytes(job, 1);
     SY_TRY(sy_conv_cuda.load(device, SY_KERNEL_FILTERS));
@@ -160,4 +170,4 @@ static sy_status run(sy_device *device, void *stream, sy_conv_phase phase, const
     return launch(device, stream, &transform, groups, job, &product);
 }
 
-const sy_conv_tensor_cores sy_conv_split = {sy_patches_beat_winograd, gain, arrange, run};
+const sy_conv_tensor_cores sy_conv_split = {beat_winograd, gain, arrange, run};

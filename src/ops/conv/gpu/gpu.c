@@ -165,7 +165,7 @@ static sy_status arrange_winograd(sy_device *device, int64_t budget, sy_conv_job
                          (int64_t)sizeof(float) * layer->groups * (SY_POINTS + 1) *
                              (sy_round_up(layer->channels, 4) + sy_round_up(layer->filters, 4)),
                          job);
-    job->scheme.split = parts_for(device, job, 0);
+    job->scheme.split = (int)parts_for(device, job, 0);
     needs->bytes[SY_FORM] = sy_conv_form_bytes(job);
     needs->bytes[SY_TILES] = sy_conv_peak_bytes(job) + sy_conv_spectrum_bytes(job, 0);
     needs->bytes[SY_PRODUCTS] = sy_conv_spectrum_bytes(job, 1) + SY_ENGINE_WORKSPACE_BYTES;
@@ -253,7 +253,7 @@ sy_conv_launch sy_conv_launch_of(const sy_device *device, const sy_conv_job *job
         launch.first_image = job->first_tile / each;
         launch.first_in_image = (int)(job->first_tile % each);
         launch.tiles = (int)job->tiles;
-        launch.parts[0] = (int)scheme->split;
+        launch.parts[0] = scheme->split;
         launch.parts[1] = (int)parts_for(device, job, 1);
         launch.spectra[0] = spectrum_of(job, 0);
         launch.spectra[1] = spectrum_of(job, 1);

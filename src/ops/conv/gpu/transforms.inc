@@ -2,6 +2,16 @@
  * of 8 channels, or the reverse where channels are dense. They run against the memory's bandwidth.
  */
 
+SY_PORTABLE void sy_transform_taps(const sy_conv_launch *job, const SY_GLOBAL float *filter,
+                                   int window, float points[6][6]) {
+    float taps[SY_WIDEST_TAPS * SY_WIDEST_TAPS];
+    EACH (i, SY_WIDEST_TAPS * SY_WIDEST_TAPS)
+        if (i < window * window)
+            taps[i] =
+                filter[i / window * STRIDE(SY_FILTERS, 2) + i % window * STRIDE(SY_FILTERS, 3)];
+    sy_transform_filter(taps, window, points);
+}
+
 /* The filters become [point][group][channel][filter]. */
 SY_PORTABLE void sy_conv_transform_filters(const sy_conv_launch *job, const sy_conv_arrays *at,
                                            SY_LOCAL float *shared) {
@@ -14,19 +24,13 @@ SY_PORTABLE void sy_conv_transform_filters(const sy_conv_launch *job, const sy_c
     const SY_GLOBAL float *filter =
         at->filters + (channel / layer->channels * layer->filters + k) * STRIDE(SY_FILTERS, 0) +
         channel % layer->channels * STRIDE(SY_FILTERS, 1);
-    float columns[3][6];
-    EACH (s, 3) {
-        float g[3];
-        EACH (r, 3)
-            g[r] = filter[r * STRIDE(SY_FILTERS, 2) + s * STRIDE(SY_FILTERS, 3)];
-        sy_transform_filter(g, columns[s]);
-    }
-    EACH (i, 6) {
-        float row[3] = {columns[0][i], columns[1][i], columns[2][i]}, u[6];
-        sy_transform_filter(row, u);
-        EACH (j, 6)
-            at->form[(6 * i + j) * count * pitch + index] = u[j];
-    }
+    float points[6][6];
+    if (layer->window[0] == 3)
+        sy_transform_taps(job, filter, 3, points);
+    else
+        sy_transform_taps(job, filter, 5, points);
+    EACH (i, SY_POINTS)
+        at->form[i * count * pitch + index] = points[i / 6][i % 6];
 }
 
 /* Where a thread works. Neighbouring groups take neighbouring memory. */
@@ -40,13 +44,15 @@ typedef struct sy_tile_place {
 /* Completes a place from its tile. */
 SY_PORTABLE void sy_locate_tile(const sy_conv_launch *job, sy_tile_place *own) {
     const sy_layer *layer = &job->layer;
-    unsigned across = (layer->out[1] + 3) / 4, each = (layer->out[0] + 3) / 4 * across;
+    const int side = SY_TILE_SIDE(layer), bits = side / 2;
+    unsigned across = (layer->out[1] + side - 1) >> bits;
+    unsigned each = ((layer->out[0] + side - 1) >> bits) * across;
     unsigned within = (unsigned)job->first_in_image + own->tile;
     own->image = job->first_image + within / each;
-    own->top = within % each / across * 4;
-    own->left = within % each % across * 4;
-    own->rows = own->tile < job->tiles ? min(layer->out[0] - own->top, 4) : 0;
-    own->columns = min(layer->out[1] - own->left, 4);
+    own->top = within % each / across * side;
+    own->left = within % each % across * side;
+    own->rows = own->tile < job->tiles ? min(layer->out[0] - own->top, side) : 0;
+    own->columns = min(layer->out[1] - own->left, side);
 }
 
 /* For a group of 8 tiles by 32 channels, or the reverse. */
@@ -82,8 +88,8 @@ SY_PORTABLE void sy_load_patch(const sy_conv_launch *job, const sy_conv_arrays *
                                     (own->group * layer->channels + channel) * STRIDE(SY_INPUT, 1) +
                                     (int64_t)top * down + (int64_t)left * along;
     /* With a padding of 1 and aligned rows, the middle of each is one vector. */
-    if (along == 1 && layer->padding[1] == 1 && (down | layer->size[1]) % 4 == 0 &&
-        (size_t)(corner + 1) % 16 == 0) {
+    if (along == 1 && layer->window[1] == 3 && layer->padding[1] == 1 &&
+        (down | layer->size[1]) % 4 == 0 && (size_t)(corner + 1) % 16 == 0) {
         EACH (i, 6) {
             int has_row = sy_is_within(top + i, layer->size[0]);
             float4 middle = {0, 0, 0, 0};
@@ -127,19 +133,20 @@ SY_PORTABLE void sy_share_peaks(const sy_tile_place *own, SY_LOCAL float *shared
         peaks[i] = shared[(i * slots + own->slot) * 5 + 4];
 }
 
-SY_PORTABLE void sy_add_peaks(const sy_tile_place *own, float patch[6][6], float peaks[4]) {
+SY_PORTABLE void sy_add_peaks(const sy_tile_place *own, int side, float patch[6][6],
+                              float peaks[4]) {
     float ends[2][6];
     EACH (j, 6) {
         float sizes[6], found[2];
         EACH (i, 6)
             sizes[i] = fabs(patch[i][j]);
-        sy_find_peaks(sizes, own->rows, found);
+        sy_find_peaks(sizes, side, own->rows, found);
         ends[0][j] = found[0];
         ends[1][j] = found[1];
     }
     EACH (end, 2) {
         float found[2];
-        sy_find_peaks(ends[end], own->columns, found);
+        sy_find_peaks(ends[end], side, own->columns, found);
         EACH (i, 2)
             peaks[2 * end + i] = fmax(peaks[2 * end + i], found[i]);
     }
@@ -151,7 +158,7 @@ SY_PORTABLE void sy_transform_patch(const sy_conv_launch *job, const sy_conv_arr
                                     float points[6][6]) {
     float patch[6][6], columns[6][6];
     sy_load_patch(job, at, own, channel, patch);
-    sy_add_peaks(own, patch, peaks);
+    sy_add_peaks(own, SY_TILE_SIDE(&job->layer), patch, peaks);
     EACH (j, 6) {
         float column[6];
         EACH (i, 6)
@@ -192,10 +199,11 @@ SY_PORTABLE void sy_conv_transform_input(const sy_conv_launch *job, const sy_con
 SY_PORTABLE void sy_recompute(const sy_conv_launch *job, const sy_conv_arrays *at,
                               const sy_tile_place *own, int filter, float y[4][4]) {
     const sy_layer *layer = &job->layer;
+    const int window = layer->window[0];
     EACH (i, 16)
         y[i / 4][i % 4] = 0;
-    _Pragma("unroll 1") for (int term = 0; term < 9 * layer->channels; term++) {
-        int c = term / 9, r = term / 3 % 3, s = term % 3;
+    _Pragma("unroll 1") for (int term = 0; term < window * window * layer->channels; term++) {
+        int c = term / window / window, r = term / window % window, s = term % window;
         int top = own->top - layer->padding[0] + r, left = own->left - layer->padding[1] + s;
         float weight = at->filters[filter * STRIDE(SY_FILTERS, 0) + c * STRIDE(SY_FILTERS, 1) +
                                    r * STRIDE(SY_FILTERS, 2) + s * STRIDE(SY_FILTERS, 3)];
@@ -228,19 +236,19 @@ SY_PORTABLE void sy_store_tile(const sy_conv_launch *job, const sy_conv_arrays *
 }
 
 /* Gives the sum of the outputs, which is finite only if they all are. */
-SY_PORTABLE float sy_invert(const SY_GLOBAL float *next, int64_t point, float y[4][4]) {
+SY_PORTABLE float sy_invert(const SY_GLOBAL float *next, int64_t point, int side, float y[4][4]) {
     float m[6][6], columns[6][4], sum = 0;
     EACH (i, 36) {
         m[i % 6][i / 6] = *next;
         next += point;
     }
     EACH (j, 6)
-        sy_transform_output(m[j], columns[j]);
+        sy_transform_output(m[j], side, columns[j]);
     EACH (i, 4) {
         float row[6];
         EACH (j, 6)
             row[j] = columns[j][i];
-        sy_transform_output(row, y[i]);
+        sy_transform_output(row, side, y[i]);
         sum += y[i][0] + y[i][1] + y[i][2] + y[i][3];
     }
     return sum;
@@ -267,8 +275,8 @@ SY_PORTABLE void sy_conv_transform_output(const sy_conv_launch *job, const sy_co
          k += job->parts[1] * own.lanes) {
         int filter = own.group * job->layer.filters + k;
         float y[4][4];
-        float sum =
-            sy_invert(products + k / 8 * from->eight_channels, from->matrix * job->layer.groups, y);
+        float sum = sy_invert(products + k / 8 * from->eight_channels,
+                              from->matrix * job->layer.groups, SY_TILE_SIDE(&job->layer), y);
         if (is_swamped || !isfinite(sum))
             sy_recompute(job, at, &own, filter, y);
         sy_store_tile(job, at, &own, filter, y);
