@@ -41,7 +41,7 @@ endfunction()
 if(SYSTOLE_WITH_CUDA)
     add_cuda_peer(bench_matmul tutorial)
     add_cuda_peer(bench_matmul cublas)
-    target_sources(bench_matmul PRIVATE matmul_gpu.c matmul_f32.c)
+    target_sources(bench_matmul PRIVATE matmul_gpu.c matmul_cublas.c)
     target_link_libraries(bench_matmul PRIVATE CUDA::cublas)
 endif()
 

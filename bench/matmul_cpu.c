@@ -6,6 +6,8 @@
 #include <oneapi/dnnl/dnnl.h>
 #include <stdio.h>
 
+const char *const turn_names[4] = {"", " aT", " bT", " aT bT"};
+
 typedef struct shape {
     int64_t m, n, k;
     int transposed;
@@ -45,10 +47,10 @@ static void run_onednn(void *arg) {
 }
 
 static void compare(sy_runtime *runtime, sy_type type, int bits, shape s, bool recorded) {
-    static const char *const turns[] = {"", " aT", " bT", " aT bT"};
     char name[64];
     snprintf(name, sizeof name, "%s %dx%dx%d%s%s%s", sy_type_name(type), (int)s.m, (int)s.n,
-             (int)s.k, turns[s.transposed], bits == 16 ? " 16-bit" : "", recorded ? " graph" : "");
+             (int)s.k, turn_names[s.transposed], bits == 16 ? " 16-bit" : "",
+             recorded ? " graph" : "");
     if (!bench_wants(name, "cpu"))
         return;
     operands x = operands_make(runtime, type, s.m, s.n, s.k, bits, s.transposed);

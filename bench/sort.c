@@ -318,7 +318,10 @@ static void sweep(const char *device, bool is_cuda) {
         sy_type type = types[bench_draw_below(is_cuda ? 2 : 4)];
         int length = bench_draw_size(2, KEYS / 4), rows = bench_draw_size(1, KEYS / 2 / length);
         compare(device, (task){type, rows, length, orders[bench_draw_below(LENGTH(orders))],
-                               left % 2 ? "graph" : "", rival});
+                               left % 2              ? "graph"
+                               : is_cuda && left % 4 ? "indices"
+                                                     : "",
+                               rival});
     }
 }
 

@@ -1,5 +1,5 @@
-/* f32 products on a GPU, beside cuBLAS in f32 and in TF32, with each one's error. The operands are
- * wraps of device memory, so every run pays for splitting them. */
+/* Float products on a GPU, beside cuBLAS, with each one's error. The operands are wraps of device
+ * memory, so every run in f32 pays for splitting them. */
 #include "matmul.h"
 #include "peers/peers.h"
 #include "problem.h"
@@ -14,12 +14,12 @@ enum {
 };
 
 typedef struct problem {
-    const int64_t *sizes; /* m, n, k and the batch */
-    float *host[3], *device[3];
+    cublas_job job;
+    sy_view host[3];
     sy_array *wraps[3], *arrays[3];
     sy_queue *queue, *copier;
     sy_graph *graph;
-    bool in_tf32, is_positive;
+    bool is_positive;
 } problem;
 
 static void submit(const problem *own) {
@@ -36,8 +36,7 @@ static void run_ours(void *arg) {
 
 static void run_cublas(void *arg) {
     const problem *own = arg;
-    cublas_multiply(own->device[0], own->device[1], own->device[2], own->sizes, own->in_tf32,
-                    CALLS);
+    cublas_multiply(&own->job, CALLS);
 }
 
 static double measure_ours(void *arg) {
@@ -48,6 +47,11 @@ static double measure_cublas(void *arg) {
     return bench_time(run_cublas, arg, 0.02) / CALLS;
 }
 
+static double value_at(const sy_view *view, int64_t batch, int64_t row, int64_t column) {
+    return view->type == SY_F64 ? SY_ELEMENT(double, *view, batch, row, column)
+                                : SY_ELEMENT(float, *view, batch, row, column);
+}
+
 /* The relative L2 error of a run, on the same sample each time. */
 static double error_of(problem *own, void (*run)(void *arg)) {
     sy_fill(own->copier, own->arrays[2], sy_real(NAN));
@@ -55,16 +59,15 @@ static double error_of(problem *own, void (*run)(void *arg)) {
     run(own);
     sy_copy(own->copier, own->arrays[2], own->wraps[2]);
     bench_require(sy_queue_wait(own->copier));
-    int64_t m = own->sizes[0], n = own->sizes[1], k = own->sizes[2], count = own->sizes[3] * m * n;
+    const int64_t *sizes = own->job.sizes, m = sizes[0], n = sizes[1], count = sizes[3] * m * n;
     double wrong = 0, all = 0;
     for (int64_t sample = 0; sample < SAMPLES; sample++) {
-        int64_t at = count - 1 - sample * 2654435761 % count;
-        const float *a = own->host[0] + at / n * k,
-                    *b = own->host[1] + at / (m * n) * k * n + at % n;
+        int64_t at = count - 1 - sample * 2654435761 % count, batch = at / (m * n), i = at / n % m,
+                j = at % n;
         double sum = 0;
-        for (int64_t p = 0; p < k; p++)
-            sum += (double)a[p] * b[p * n];
-        wrong += pow(own->host[2][at] - sum, 2);
+        for (int64_t p = 0; p < sizes[2]; p++)
+            sum += value_at(&own->host[0], batch, i, p) * value_at(&own->host[1], batch, p, j);
+        wrong += pow(value_at(&own->host[2], batch, i, j) - sum, 2);
         all += sum * sum;
     }
     return sqrt(wrong / all);
@@ -74,28 +77,39 @@ static bool check(const contestant *self) {
     problem *own = self->arg;
     double error = error_of(own, self->run);
     bench_report_error(self->name, error);
-    return error <
-           (self->run == run_cublas && own->in_tf32 ? 1e-3 : 1e-7 * sqrt((double)own->sizes[2]));
+    if (self->run == run_cublas && own->job.in_tf32)
+        return error < 1e-3;
+    return error < (own->job.in_f64 ? 1e-15 : 1e-7) * sqrt((double)own->job.sizes[2]);
 }
 
 static void begin(problem *own, sy_runtime *runtime, const char *device, int ordinal) {
     own->copier = sy_queue_create(runtime, device);
+    const int64_t *sizes = own->job.sizes;
+    sy_type type = own->job.in_f64 ? SY_F64 : SY_F32;
     for (int i = 0; i < 3; i++) {
-        int64_t rows = own->sizes[i == 1 ? 2 : 0], columns = own->sizes[i == 0 ? 2 : 1];
-        sy_shape shape = SY_SHAPE(own->sizes[3], rows, columns);
-        size_t bytes = (size_t)(own->sizes[3] * rows * columns) * sizeof(float);
-        if (!(own->host[i] = malloc(bytes)))
+        int64_t rows = sizes[i == 1 ? 2 : 0], columns = sizes[i == 0 ? 2 : 1],
+                count = sizes[3] * rows * columns;
+        bool by_columns = own->job.transposed >> i & 1;
+        size_t bytes = (size_t)count * sy_type_size(type);
+        sy_view *host = &own->host[i];
+        *host = (sy_view){malloc(bytes),
+                          type,
+                          3,
+                          {sizes[3], rows, columns},
+                          {rows * columns, by_columns ? 1 : columns, by_columns ? rows : 1}};
+        if (!host->data)
             abort();
-        problem_randomise(
-            runtime,
-            &(sy_view){own->host[i], SY_F32, 2, {own->sizes[3] * rows, columns}, {columns, 1}}, 32,
-            (uint64_t)i + 1);
-        for (size_t at = 0; own->is_positive && at < bytes / sizeof(float); at++)
-            own->host[i][at] = fabsf(own->host[i][at]);
-        own->device[i] = device_allocate(ordinal, bytes);
-        own->wraps[i] = sy_array_wrap(runtime, own->host[i], SY_F32, shape);
-        own->arrays[i] = sy_array_wrap_with(
-            runtime, &(sy_array_desc){SY_F32, shape, .data = own->device[i], .device = device});
+        problem_randomise(runtime,
+                          &(sy_view){host->data, type, 2, {sizes[3] * rows, columns}, {columns, 1}},
+                          32, (uint64_t)i + 1);
+        for (float *at = host->data; own->is_positive && at < (float *)host->data + count; at++)
+            *at = fabsf(*at);
+        sy_array_desc desc = {type, SY_SHAPE(sizes[3], rows, columns), host->strides,
+                              .data = host->data};
+        own->wraps[i] = sy_array_wrap_with(runtime, &desc);
+        desc.data = own->job.matrices[i] = device_allocate(ordinal, bytes);
+        desc.device = device;
+        own->arrays[i] = sy_array_wrap_with(runtime, &desc);
         sy_copy(own->copier, own->wraps[i], own->arrays[i]);
     }
     bench_require(sy_queue_wait(own->copier));
@@ -111,27 +125,29 @@ static void end(problem *own) {
     for (int i = 0; i < 3; i++) {
         sy_array_destroy(own->wraps[i]);
         sy_array_destroy(own->arrays[i]);
-        device_free(own->device[i]);
-        free(own->host[i]);
+        device_free(own->job.matrices[i]);
+        free(own->host[i].data);
     }
 }
 
-static void compare(sy_runtime *runtime, int index, const int64_t sizes[4], const char *way) {
+static void compare(sy_runtime *runtime, int index, cublas_job job, const char *way) {
+    const int64_t *sizes = job.sizes;
     sy_device_info info;
     bench_require(sy_device_describe(runtime, index, &info));
     char name[96];
-    snprintf(name, sizeof name, "f32 %ld of %ldx%ldx%ld %s", sizes[3], sizes[0], sizes[1], sizes[2],
-             way);
+    snprintf(name, sizeof name, "%s %ld of %ldx%ldx%ld%s %s", job.in_f64 ? "f64" : "f32", sizes[3],
+             sizes[0], sizes[1], sizes[2], turn_names[job.transposed], way);
     if (!bench_wants(name, info.name))
         return;
-    problem own = {
-        sizes, .graph = strcmp(way, "graph") == 0 ? sy_graph_create(runtime, "matmul") : NULL,
-        .is_positive = strcmp(way, "positive") == 0, .in_tf32 = strcmp(way, "tf32") == 0};
+    job.in_tf32 = strcmp(way, "tf32") == 0;
+    problem own = {job,
+                   .graph = strcmp(way, "graph") == 0 ? sy_graph_create(runtime, "matmul") : NULL,
+                   .is_positive = strcmp(way, "positive") == 0};
     begin(&own, runtime, info.name, index - 1);
     bench_compare(
         name, info.name, sy_runtime_threads(runtime),
         (contestant[]){{"Systole", run_ours, &own, check, measure_ours},
-                       {own.in_tf32 ? "TF32" : "cuBLAS", run_cublas, &own, check, measure_cublas},
+                       {job.in_tf32 ? "TF32" : "cuBLAS", run_cublas, &own, check, measure_cublas},
                        {0}});
     end(&own);
 }
@@ -140,7 +156,9 @@ void sweep_on_gpu(sy_runtime *runtime, int index) {
     for (int left = bench_sweep(); left > 0; left--) {
         int m = bench_draw_size(8, 9000), n = bench_draw_size(8, 9000),
             k = bench_draw_size(8, 9000);
-        compare(runtime, index, (int64_t[]){m, n, k, 1}, left % 2 ? "graph" : "queue");
+        int transposed = bench_draw_below(4);
+        compare(runtime, index, (cublas_job){{m, n, k, 1}, transposed, bench_draw_below(3) == 0},
+                left % 2 ? "graph" : "queue");
     }
 }
 
@@ -156,5 +174,7 @@ void compare_f32_on_gpu(sy_runtime *runtime, int index) {
     static const char *const ways[] = {"queue", "graph", "positive", "tf32"};
     for (size_t way = 0; way < LENGTH(ways); way++)
         for (size_t i = 0; i < LENGTH(shapes); i++)
-            compare(runtime, index, shapes[i], ways[way]);
+            compare(runtime, index,
+                    (cublas_job){{shapes[i][0], shapes[i][1], shapes[i][2], shapes[i][3]}},
+                    ways[way]);
 }
