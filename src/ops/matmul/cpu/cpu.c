@@ -12,6 +12,7 @@ enum {
     SMALL_SIDE = 128,
     SMALL_PART_DEPTH = 1024,
     MOST_PARTS = 32,
+    FEW_ROWS = 32,
     DEPTH_A_ROW = 16 /* in a part, so that adding the parts up costs little beside reading b */
 };
 
@@ -22,8 +23,12 @@ static int64_t depth_parts(const sy_product *p) {
     if (p->n <= SMALL_SIDE)
         return p->k < 4 * (int64_t)SMALL_PART_DEPTH ? 1
                                                     : sy_min(p->k / SMALL_PART_DEPTH, MOST_PARTS);
-    bool is_large = p->b.column == p->size && p->k * p->n * p->size >= 4 * SY_MIB;
-    return is_large ? sy_clamp(p->k / (DEPTH_A_ROW * p->m), 1, MOST_PARTS) : 1;
+    int64_t bytes = p->b.column == p->size ? p->k * p->n * p->size : 0;
+    bool is_narrow = p->k >= 2 * p->n && p->m <= FEW_ROWS;
+    if (bytes < (is_narrow ? 512 * SY_KIB : 4 * SY_MIB))
+        return 1;
+    return sy_clamp(p->k / (DEPTH_A_ROW * p->m), 1,
+                    bytes < 4 * SY_MIB ? MOST_PARTS / 2 : MOST_PARTS);
 }
 
 static int64_t multiply(const sy_product *product, const sy_runtime *runtime, int64_t most_scratch,

@@ -26,7 +26,9 @@ enum {
     MOST_WIDE_TILES = 850,
     SHALLOW_DEPTH = 128,    /* up to which a call of cuBLAS takes longer than a second wave */
     LEAST_WIDE_DEPTH = 192, /* for each block of a cluster */
+    LEAST_PAIRED_DEPTH = 420,
     MOST_WIDE_DEPTH = 1024,
+    MOST_SMALL_DEPTH = 2560, /* instead, where a product is too small to split */
     LARGEST_CLUSTER = 8,
     LEAST_SPLIT_DEPTH = 64 /* below it, plain sums are the more accurate */
 };
@@ -74,12 +76,14 @@ static int64_t wide_tiles(const sy_product *p) {
     return p->batch * sy_divide_up(p->m, SY_WIDE_SIDE) * sy_divide_up(p->n, SY_WIDE_SIDE);
 }
 
-/* The blocks that share each tile, while there is a multiprocessor for each. */
+/* The blocks that share each tile, while there is a multiprocessor for each, or for two deep ones.
+ */
 static unsigned wide_parts(const sy_device *device, const sy_product *p) {
     if (!sy_split_is_on_hopper(device))
         return 1;
-    return (unsigned)sy_clamp(sy_min(device->units / wide_tiles(p), p->k / LEAST_WIDE_DEPTH), 1,
-                              LARGEST_CLUSTER);
+    int64_t alone = sy_min(device->units / wide_tiles(p), p->k / LEAST_WIDE_DEPTH);
+    int64_t paired = sy_min(2 * (int64_t)device->units / wide_tiles(p), p->k / LEAST_PAIRED_DEPTH);
+    return (unsigned)sy_clamp(sy_max(alone, paired), 1, LARGEST_CLUSTER);
 }
 
 /* For tensor cores that gain on f32, or else AUTO. Where wide could serve, cuBLAS cuts k into
@@ -90,11 +94,11 @@ static sy_matmul_algorithm choose_for_f32(const sy_device *device, const sy_prod
         return SY_MATMUL_AUTO;
     bool is_one_wave = wide_tiles(p) <= (int64_t)device->units * SY_WIDE_BLOCKS;
     bool loads_well = p->a.column == p->size && p->a.row % 16 == 0 && p->k >= LEAST_PART_DEPTH;
-    if (wide_tiles(p) <= MOST_WIDE_TILES &&
-        p->k <= (int64_t)MOST_WIDE_DEPTH * wide_parts(device, p))
+    int64_t part_depth = sy_divide_up(p->k, wide_parts(device, p));
+    if (wide_tiles(p) <= MOST_WIDE_TILES && part_depth <= MOST_WIDE_DEPTH)
         return is_one_wave || loads_well || p->k <= SHALLOW_DEPTH ? SY_MATMUL_WIDE : SY_MATMUL_AUTO;
     if (sy_product_operations(p) < SPLIT_FROM)
-        return SY_MATMUL_AUTO;
+        return is_one_wave && part_depth <= MOST_SMALL_DEPTH ? SY_MATMUL_WIDE : SY_MATMUL_AUTO;
     return p->k >= LEAST_SPLIT_DEPTH && sy_cuda_split_choose(device, p, split) ? SY_MATMUL_SPLIT
                                                                                : SY_MATMUL_AUTO;
 }

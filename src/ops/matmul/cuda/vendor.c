@@ -2,9 +2,13 @@
 #include "device/cuda/blas.h"
 #include "ops/matmul/cuda/cuda.h"
 
-/* Up to what cuBLAS's manual recommends for Hopper. With less, it cuts k into fewer parts. */
+/* On Hopper, cuBLAS will not cut k into parts with a byte less than its manual recommends, and a
+ * deep product with a small c then takes twice as long. */
 static int64_t workspace_bytes(const sy_product *p) {
-    return sy_min(sy_round_up(2 * sy_product_bytes(p), 256), 32 * SY_MIB);
+    const int64_t recommended = 32 * SY_MIB;
+    bool needs_parts = p->k >= 512 && p->batch * p->m * p->n <= 1 << 20;
+    return needs_parts ? recommended
+                       : sy_min(sy_round_up(2 * sy_product_bytes(p), 256), recommended);
 }
 
 static bool is_column_major(const sy_matrix *matrix, int64_t rows, int64_t columns, int size) {
