@@ -37,6 +37,8 @@ typedef struct sorting {
     bool looks_for_few; /* distinct keys, in a row or the first of a batch */
     /* A batch is the rows that are sorted at once, and a task is some batches. */
     int64_t batch_rows, batches, task_batches;
+    int64_t shared_rows; /* the last ones */
+    int sharers;
     int lanes, width;              /* tasks at once, and threads to each */
     int64_t word_room, lane_bytes; /* a lane's scratch memory has words, and then places */
     _Atomic int64_t phases;
@@ -45,13 +47,16 @@ typedef struct sorting {
 
 /* Networks do more comparisons than quicksort, but cheaper ones, and take rows that lie across the
  * memory without gathering them. They need rows enough to half fill the lanes of all threads that
- * quicksort would use. */
+ * quicksort would use, and more where their lead is slim. */
 static bool suits_networks(const sorting *own, int64_t threads) {
     const sy_sort_job *job = own->work.job;
     const sy_lines *to = &job->rows.arrays[SY_KEYS_OUT];
-    int64_t longest = sy_abs(to->strides[0]) < sy_abs(to->step) ? 32768 : 4096;
-    return job->rows.length <= longest && 2 * job->rows.extents[0] > own->kernels->lanes &&
-           2 * job->row_count > threads * own->kernels->lanes;
+    bool lie_across = sy_abs(to->strides[0]) < sy_abs(to->step);
+    int64_t length = job->rows.length, lanes = own->kernels->lanes;
+    int64_t percent = lie_across || length < 512 ? 50 : length < 2048 ? 65 : 80;
+    return length <= (lie_across ? 32768 : 4096) && 2 * job->rows.extents[0] > lanes &&
+           100 * sy_round_up(job->row_count, threads) >
+               percent * sy_round_up(job->row_count, threads * lanes);
 }
 
 static int64_t threads_worth(const sy_sort_job *job, int threads) {
@@ -75,10 +80,13 @@ static void share(sorting *own, int threads) {
     own->batches = sy_divide_up(across, own->batch_rows) * (job->row_count / across);
     int64_t worth = threads_worth(job, threads);
     int64_t within = own->method == NETWORK ? 1 : sy_clamp(length / KEYS_A_SHARER, 1, threads);
-    /* Threads that share a row lose about a fifth of their speed. */
-    bool shares_rows = 4 * within * sy_divide_up(own->batches, worth) > 5 * own->batches;
-    own->width = shares_rows ? (int)within : 1;
-    own->lanes = shares_rows ? 1 : (int)sy_min(worth, own->batches);
+    /* Rows go a thread to each. Those of a last, partial round are shared if that is quicker,
+     * though the threads lose about a fifth of their speed for each doubling. */
+    int64_t left_over = own->batches % worth;
+    own->shared_rows = left_over * left_over * left_over < within * within ? left_over : 0;
+    own->sharers = (int)within;
+    own->width = 1;
+    own->lanes = (int)sy_clamp(own->batches - own->shared_rows, 1, worth);
     own->task_batches = sy_clamp(KEYS_A_TASK / (own->batch_rows * length), 1,
                                  sy_divide_up(own->batches, 4 * worth));
 
@@ -179,13 +187,11 @@ static bool sort_if_few(const sorting *own, sy_row row) {
     return own->looks_for_few && sy_sort_few_keys(&own->work, row, own->width);
 }
 
-static void run_task(void *arg, int64_t index, int lane) {
-    sorting *own = arg;
+static void run_batches(sorting *own, int64_t first, int64_t end, int lane) {
     const sy_sort_job *job = own->work.job;
     char *room = job->scratch ? job->scratch + lane * own->lane_bytes : NULL;
     int64_t rows = job->rows.extents[0], to_a_sheet = sy_divide_up(rows, own->batch_rows);
-    int64_t end = sy_min((index + 1) * own->task_batches, own->batches);
-    for (int64_t batch = index * own->task_batches, count = 1;
+    for (int64_t batch = first, count = 1;
          batch < end && !atomic_load_explicit(&own->was_interrupted, memory_order_relaxed);
          batch += count) {
         int64_t across = batch % to_a_sheet * own->batch_rows;
@@ -210,10 +216,19 @@ static void run_task(void *arg, int64_t index, int lane) {
     }
 }
 
+static void run_task(void *arg, int64_t index, int lane) {
+    sorting *own = arg;
+    run_batches(own, index * own->task_batches,
+                sy_min((index + 1) * own->task_batches, own->batches - own->shared_rows), lane);
+}
+
 static sy_status perform(sorting *own) {
     const sy_sort_job *job = own->work.job;
-    sy_sched_loop(own->work.sched, sy_divide_up(own->batches, own->task_batches), own->lanes,
-                  run_task, own);
+    int64_t unshared = own->batches - own->shared_rows;
+    sy_sched_loop(own->work.sched, sy_divide_up(unshared, own->task_batches), own->lanes, run_task,
+                  own);
+    own->width = own->sharers;
+    run_batches(own, unshared, own->batches, 0);
     int64_t phases = atomic_load(&own->phases);
     if (job->phases)
         memcpy(job->phases, &phases, sizeof phases);
@@ -224,8 +239,9 @@ static sy_status prepare(sy_device *device, sy_sort_job *job, sy_sort_needs *nee
     sorting own;
     choose(&own, device->runtime, job);
     needs->algorithm = method_names[own.method];
-    needs->scratch_bytes = own.lanes * own.lane_bytes +
-                           (own.width > 1 && own.method == QUICKSORT) * sy_quicksort_ledger_bytes;
+    needs->scratch_bytes =
+        own.lanes * own.lane_bytes +
+        (own.shared_rows > 0 && own.method == QUICKSORT) * sy_quicksort_ledger_bytes;
     return SY_OK;
 }
 
