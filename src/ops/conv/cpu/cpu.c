@@ -11,7 +11,7 @@
 enum {
     FUSED_FILTER_BYTES = 3 << 20,
     FUSED_BYTES = 900 << 10, /* of one job's tiles and products */
-    FEWEST_FUSED_TILES = 6,
+    FEWEST_FUSED_TILES = 24,
     PHASED_BYTES = 48 << 20, /* of a block's */
     ROW_UNIT = 6,            /* the microkernel's */
     CHANNELS_A_JOB = 64
@@ -35,7 +35,7 @@ static bool prefers_winograd(const sy_conv_arguments *given, const sy_device *de
         return false;
     double fullness =
         (double)sy_layer_pixels(layer) / (tiles * SY_TILE_SIDE(layer) * SY_TILE_SIDE(layer));
-    return channels * filters / (channels + filters) * fullness * fullness >= 8;
+    return channels * filters / (channels + filters) * fullness * fullness >= 8 + 64 / tiles;
 }
 
 static const sy_microkernel *product_for(const sy_device *device) {
@@ -89,10 +89,11 @@ static void arrange_winograd(int64_t budget, int64_t columns, sy_conv_job *job,
     const int64_t tiles = sy_layer_tiles(layer), threads = scheme->threads;
     const int64_t panel = product_channels(job, columns);
     int64_t most = tiles_within(sy_min(FUSED_BYTES, budget / threads), layer->channels, panel);
-    int64_t wanted =
-        transformed_bytes(layer) > SY_MIB ? 4 * FEWEST_FUSED_TILES : FEWEST_FUSED_TILES;
-    if (transformed_bytes(layer) <= FUSED_FILTER_BYTES && most >= wanted &&
-        tiles * layer->groups >= wanted * threads) {
+    /* Filters that stay in the second-level cache are cheap to read for even a single tile. */
+    bool is_cached = transformed_bytes(layer) <= SY_MIB;
+    if (transformed_bytes(layer) <= FUSED_FILTER_BYTES &&
+        most >= (is_cached ? ROW_UNIT : FEWEST_FUSED_TILES) &&
+        (is_cached || tiles * layer->groups >= FEWEST_FUSED_TILES * threads)) {
         scheme->block = even_block(tiles, most, sy_divide_up(threads, layer->groups), ROW_UNIT);
         share_scratch(block_bytes(scheme->block, layer->channels) +
                           block_bytes(scheme->block, panel),
