@@ -10,8 +10,8 @@ static const char *random_algorithm(sy_type type) {
         return NULL;
     if (type == SY_I32 && !one_in(3))
         return limbs_if_there();
-    if (type == SY_F32 && on_cuda && one_in(2))
-        return one_in(3) ? "wide" : "split";
+    if (type >= SY_F32 && on_cuda && one_in(2))
+        return type == SY_F64 || one_in(3) ? "wide" : "split";
     return type >= SY_F32 && on_cuda && !one_in(3) ? "cublas" : "direct";
 }
 

@@ -103,7 +103,7 @@ static sy_status read_algorithm(const char *name, sy_type type, sy_matmul_algori
                        "algorithm is \"%s\", not auto, direct, limbs, split, wide, cublas, "
                        "cublas-panels or tf32",
                        name);
-    bool takes_f64 = *algorithm == SY_MATMUL_CUBLAS || *algorithm == SY_MATMUL_CUBLAS_PANELS;
+    bool takes_f64 = *algorithm != SY_MATMUL_SPLIT && *algorithm != SY_MATMUL_TF32;
     if (*algorithm == SY_MATMUL_LIMBS
             ? type != SY_I32
             : *algorithm > SY_MATMUL_LIMBS && type != SY_F32 && !(takes_f64 && type == SY_F64))

@@ -14,8 +14,9 @@ static const sy_cuda_kernel direct_kernels[] = {
     [SY_F32] = {sy_image_direct, "sy_matmul_f32", SY_DIRECT_THREADS, 0},
     [SY_F64] = {sy_image_direct, "sy_matmul_f64", SY_DIRECT_THREADS, 0}};
 
-static const sy_cuda_kernel wide_kernel = {sy_image_wide, "sy_wide_product", SY_WIDE_THREADS, 0,
-                                           true};
+static const sy_cuda_kernel wide_kernels[] = {
+    [SY_F32] = {sy_image_wide, "sy_wide_product_f32", SY_WIDE_THREADS, 0, true},
+    [SY_F64] = {sy_image_wide, "sy_wide_product_f64", SY_WIDE_THREADS, 0, true}};
 
 enum {
     MOST_PANELS =
@@ -29,6 +30,7 @@ enum {
     LEAST_PAIRED_DEPTH = 420,
     MOST_WIDE_DEPTH = 1024,
     MOST_SMALL_DEPTH = 2560, /* instead, where a product is too small to split */
+    MOST_F64_DEPTH = 600,    /* of all waves, each of which takes a shallow one to begin and end */
     LARGEST_CLUSTER = 8,
     LEAST_SPLIT_DEPTH = 64 /* below it, plain sums are the more accurate */
 };
@@ -69,7 +71,7 @@ static sy_status run_wide(const sy_step *step, sy_device *device, void *stream) 
     sy_blocks grid = {(unsigned)sy_divide_up(p.m, SY_WIDE_SIDE) * parts,
                       (unsigned)sy_min(sy_divide_up(p.n, SY_WIDE_SIDE), UINT16_MAX),
                       (unsigned)sy_min(p.batch, UINT16_MAX), parts};
-    return sy_cuda_launch(device, stream, &wide_kernel, grid, &p);
+    return sy_cuda_launch(device, stream, &wide_kernels[p.type], grid, &p);
 }
 
 static int64_t wide_tiles(const sy_product *p) {
@@ -103,6 +105,14 @@ static sy_matmul_algorithm choose_for_f32(const sy_device *device, const sy_prod
                                                                                : SY_MATMUL_AUTO;
 }
 
+/* While a call of cuBLAS would take longer on the host than this does on the device. */
+static bool is_wide_in_f64(const sy_device *device, const sy_product *p) {
+    if (p->type != SY_F64 || !sy_split_suits(device))
+        return false;
+    int64_t waves = sy_divide_up(wide_tiles(p), (int64_t)device->units * SY_WIDE_BLOCKS);
+    return waves * (p->k / wide_parts(device, p) + SHALLOW_DEPTH) <= MOST_F64_DEPTH;
+}
+
 static sy_matmul_algorithm choose(const sy_device *device, const sy_operands *operands,
                                   const sy_product *p, sy_split_choice *split) {
     double operations = sy_product_operations(p);
@@ -115,6 +125,8 @@ static sy_matmul_algorithm choose(const sy_device *device, const sy_operands *op
     sy_matmul_algorithm on_tensor_cores = choose_for_f32(device, p, split);
     if (on_tensor_cores != SY_MATMUL_AUTO)
         return on_tensor_cores;
+    if (is_wide_in_f64(device, p))
+        return SY_MATMUL_WIDE;
     if (is_float(p->type))
         return operations >= CUBLAS_FROM || p->k > LEAST_PART_DEPTH ? SY_MATMUL_CUBLAS
                                                                     : SY_MATMUL_DIRECT;
@@ -150,7 +162,7 @@ static sy_status plan_panel(const sy_operands *operands, sy_matmul_algorithm alg
     bool is_wide = algorithm == SY_MATMUL_WIDE;
     sy_matmul_step(plan, "matmul", is_wide ? run_wide : run_direct, operands);
     return sy_cuda_kernel_load(plan->device,
-                               is_wide ? &wide_kernel : &direct_kernels[operands->c->view.type]);
+                               &(is_wide ? wide_kernels : direct_kernels)[operands->c->view.type]);
 }
 
 static sy_status plan_panels(const sy_operands *whole, const sy_product *p,

@@ -1,12 +1,14 @@
 /* f32 and f64 products through cuBLAS. */
 #include "device/cuda/blas.h"
 #include "ops/matmul/cuda/cuda.h"
+#include "ops/matmul/cuda/halves.h"
 
 /* On Hopper, cuBLAS will not cut k into parts with a byte less than its manual recommends, and a
  * deep product with a small c then takes twice as long. */
-static int64_t workspace_bytes(const sy_product *p) {
+static int64_t workspace_bytes(const sy_device *device, const sy_product *p) {
     const int64_t recommended = 32 * SY_MIB;
-    bool needs_parts = p->k >= 512 && p->batch * p->m * p->n <= 1 << 20;
+    bool needs_parts =
+        sy_split_is_on_hopper(device) && p->k >= 512 && p->batch * p->m * p->n <= 1 << 20;
     return needs_parts ? recommended
                        : sy_min(sy_round_up(2 * sy_product_bytes(p), 256), recommended);
 }
@@ -60,14 +62,14 @@ static sy_status multiply(sy_device *device, void *stream, sy_product p, bool in
 static sy_status run(const sy_step *step, sy_device *device, void *stream) {
     sy_product p = sy_matmul_step_product(step);
     bool in_tf32 = ((const sy_matmul_arguments *)step->arguments)->algorithm == SY_MATMUL_TF32;
-    return multiply(device, stream, p, in_tf32, sy_step_data(step, 3), workspace_bytes(&p));
+    return multiply(device, stream, p, in_tf32, sy_step_data(step, 3), workspace_bytes(device, &p));
 }
 
 static sy_status plan_dense(const sy_operands *operands, sy_plan *plan) {
     sy_product product;
     sy_product_of(operands, SY_NO_SPACE, &product);
     return sy_step_scratch(sy_matmul_step(plan, "matmul", run, operands), plan,
-                           workspace_bytes(&product));
+                           workspace_bytes(plan->device, &product));
 }
 
 sy_status sy_cuda_vendor_plan(const sy_operands *operands, sy_plan *plan) {
