@@ -40,14 +40,19 @@ static double direct_cost(const sy_conv_job *job, const sy_box_plan *plan, int64
     return sums * each + copying + fetching;
 }
 
-/* The output's cache lines that a job shares with another. */
+/* The output's cache lines that a job shares with another thread's. Prefetchers run on past the
+ * end of a job's part of a plane, and past its last image, and so take some more. */
 static int64_t shared_lines(const sy_conv_job *job, const sy_box_plan *plan, int64_t filters) {
+    const sy_conv_scheme *scheme = &job->scheme;
     const int64_t *strides = job->tensors[SY_OUTPUT].strides;
     if (strides[1] == 1)
         return filters < job->layer.filters && strides[3] % SY_WIDEST_LANES
-                   ? job->scheme.box[0] * job->scheme.block
+                   ? scheme->box[0] * scheme->block
                    : 0;
-    return plan->boxes[1] * plan->boxes[2] > 1 && job->scheme.threads > 1 ? filters : 0;
+    bool shares_planes = plan->boxes[1] * plan->boxes[2] > 1;
+    bool runs_into_images =
+        scheme->goes_by_planes && !scheme->is_depthwise && plan->boxes[0] > 1 && scheme->box[0] > 2;
+    return (shares_planes || runs_into_images) && scheme->threads > 1 ? 3 * filters : 0;
 }
 
 double sy_boxes_cost(const sy_conv_job *job, const sy_box_plan *plan, int lanes) {

@@ -115,7 +115,7 @@ static sy_status arrange(sy_device *device, int64_t budget, sy_conv_job *job,
     int64_t columns = product_for(device)->columns;
     int lanes = kernels_for(device)->lanes;
     double operations = (double)sy_layer_pixels(layer) * (double)(sy_layer_depth(layer) + 32) *
-                        layer->groups * layer->filters;
+                        ((double)layer->groups * layer->filters + 16);
     scheme->threads = (int)fmin(1 + operations / OPERATIONS_A_THREAD, device->units);
     int64_t each = scheme->is_winograd ? 0 : sy_boxes_arrange(budget, lanes, job);
     scheme->has_few_tiles = scheme->is_winograd && layer->window[0] == 3 &&

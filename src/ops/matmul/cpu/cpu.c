@@ -20,9 +20,8 @@ enum {
 static int64_t depth_parts(const sy_product *p) {
     if (p->batch > 1 || p->m > SMALL_SIDE)
         return 1;
-    if (p->n <= SMALL_SIDE)
-        return p->k < 4 * (int64_t)SMALL_PART_DEPTH ? 1
-                                                    : sy_min(p->k / SMALL_PART_DEPTH, MOST_PARTS);
+    if (p->n <= SMALL_SIDE && p->k >= 4 * (int64_t)SMALL_PART_DEPTH)
+        return sy_min(p->k / SMALL_PART_DEPTH, MOST_PARTS);
     int64_t bytes = p->b.column == p->size ? p->k * p->n * p->size : 0;
     bool is_narrow = p->k >= 2 * p->n && p->m <= FEW_ROWS;
     if (bytes < (is_narrow ? 512 * SY_KIB : 4 * SY_MIB))
@@ -47,8 +46,8 @@ static int64_t multiply(const sy_product *product, const sy_runtime *runtime, in
 static int64_t multiply_in_parts(const sy_product *p, const sy_runtime *runtime,
                                  int64_t most_scratch, char *scratch, bool runs) {
     int64_t parts = depth_parts(p), depth = p->k / parts;
-    int64_t part_bytes = p->m * p->n * p->size,
-            sums_bytes = sy_round_up((parts + 1) * part_bytes, SY_CACHE_LINE);
+    int64_t part_bytes = sy_round_up(p->m * p->n * p->size, SY_CACHE_LINE),
+            sums_bytes = (parts + 1) * part_bytes;
     sy_number one = sy_number_of(p->type, 1);
 
     sy_product stages[3] = {*p, *p, *p}, *batch = &stages[0], *rest = &stages[1],

@@ -138,19 +138,19 @@ SY_INLINE void begin_block(const sy_product *p, char *c, int64_t rows, int64_t c
     tile->accumulates = p->beta.u64;
 }
 
-static void run_block(const sy_schedule *s, int64_t batch, int64_t top, int64_t left,
-                      char *scratch) {
-    const sy_product *p = &s->product;
-    int64_t rows = sy_min(s->rows, p->m - top), columns = sy_min(s->columns, p->n - left);
-    char *c = p->c.data + batch * p->c.batch + top * p->c.row + left * p->c.column;
-    sy_tile tile = {.limbs = s->limbs};
-    begin_block(p, c, rows, columns, &tile);
-    if (p->k == 0)
-        return;
-    tile.ahead_depth = s->fetches_a ? p->a.column : tile.ahead_depth;
+/* A job's share of the product. */
+typedef struct block {
+    const char *a, *b;
+    char *c;
+    int64_t rows, columns;
+} block;
 
-    const char *a = p->a.data + batch * p->a.batch + top * p->a.row;
-    const char *b = p->b.data + batch * p->b.batch + left * p->b.column;
+static void run_depths(const sy_schedule *s, block own, sy_tile tile, char *scratch) {
+    const sy_product *p = &s->product;
+    const char *a = own.a, *b = own.b;
+    const int64_t rows = own.rows, columns = own.columns;
+    char *c = own.c;
+    tile.ahead_depth = s->fetches_a ? p->a.column : tile.ahead_depth;
     bool is_narrow = s->narrow && s->narrow->accepts(a, p->a.row, rows, p->k) &&
                      s->narrow->accepts(b, p->b.row, p->k, columns);
     tile_fn run = is_narrow ? s->narrow->run : s->kernel->run;
@@ -174,6 +174,33 @@ static void run_block(const sy_schedule *s, int64_t batch, int64_t top, int64_t 
         packed += s->keeps_b ? sy_packed_block_bytes(s) : 0;
         tile.accumulates = true;
     }
+}
+
+static void run_block(const sy_schedule *s, int64_t batch, int64_t top, int64_t left,
+                      char *scratch) {
+    const sy_product *p = &s->product;
+    block own = {.c = p->c.data + batch * p->c.batch + top * p->c.row + left * p->c.column,
+                 sy_min(s->rows, p->m - top),
+                 sy_min(s->columns, p->n - left)};
+    sy_tile tile = {.limbs = s->limbs};
+    begin_block(p, own.c, own.rows, own.columns, &tile);
+    if (p->k == 0)
+        return;
+    own.a = p->a.data + batch * p->a.batch + top * p->a.row;
+    own.b = p->b.data + batch * p->b.batch + left * p->b.column;
+    if (!s->holds_c) {
+        run_depths(s, own, tile, scratch);
+        return;
+    }
+    block held = own;
+    held.c = scratch;
+    tile.c_row = sy_own_c_pitch(s);
+    sy_walk_axis columns = {own.columns, p->size, p->size};
+    if (tile.accumulates)
+        sy_copy_plane(held.c, own.c, p->size, (sy_walk_axis){own.rows, tile.c_row, p->c.row},
+                      columns);
+    run_depths(s, held, tile, NULL);
+    sy_copy_plane(own.c, held.c, p->size, (sy_walk_axis){own.rows, p->c.row, tile.c_row}, columns);
 }
 
 /* Jobs go down the rows, and then through the batch, so that neighbours use the same columns of b.

@@ -19,6 +19,9 @@ typedef struct sy_schedule {
     bool keeps_b;   /* whether a thread keeps its packed columns, at all depths, for its next job */
     bool fetches_b; /* whether the next block of b is fetched while this one is used */
     bool fetches_a; /* or else, the next rows of an a that is read from its columns */
+    /* Whether a job sums its block of c in scratch memory. It would otherwise go back many times to
+     * lines that its neighbours use or prefetch. Nothing is packed then. */
+    bool holds_c;
     int threads;
     char *scratch;
     int64_t lane_bytes; /* each thread's share of it */
@@ -53,7 +56,7 @@ SY_INLINE void sy_schedule_kernel(sy_schedule *s, const sy_runtime *runtime) {
         s->kernel = sy_kernel_for_odd_shape(p, kernels);
     s->limbs = NULL;
     s->tile_columns = s->kernel->columns;
-    s->packs_a = s->keeps_b = s->fetches_b = s->fetches_a = false;
+    s->packs_a = s->keeps_b = s->fetches_b = s->fetches_a = s->holds_c = false;
     s->packs_b = (s->kernel->along_depth ? p->b.row : p->b.column) != p->size;
 }
 
@@ -114,6 +117,16 @@ static inline int64_t sy_panel_columns(const sy_schedule *schedule) {
 
 static inline int64_t sy_strip_bytes(const sy_schedule *schedule) {
     return schedule->packs_a ? SY_STRIP_ROWS * sy_strip_pitch(schedule) : 0;
+}
+
+static inline int64_t sy_own_c_pitch(const sy_schedule *schedule) {
+    return sy_round_up(schedule->columns * schedule->product.size, SY_CACHE_LINE) | SY_CACHE_LINE;
+}
+
+static inline int64_t sy_own_c_bytes(const sy_schedule *schedule) {
+    return schedule->holds_c
+               ? sy_min(schedule->rows, schedule->product.m) * sy_own_c_pitch(schedule)
+               : 0;
 }
 
 static inline int64_t sy_packed_block_bytes(const sy_schedule *schedule) {

@@ -25,7 +25,7 @@ enum {
 
 /* Sharing at all, each thread and each job should gain about as much as it costs to start and to
  * end. */
-static const double SHARING_SECONDS = 3e-6, THREAD_SECONDS = 0.75e-6, JOB_SECONDS = 8e-6;
+static const double SHARING_SECONDS = 2.5e-6, THREAD_SECONDS = 0.75e-6, JOB_SECONDS = 8e-6;
 
 static double seconds_alone(const sy_product *p) {
     double rate =
@@ -33,9 +33,12 @@ static double seconds_alone(const sy_product *p) {
     return sy_product_operations(p) * p->size / rate + (double)sy_product_bytes(p) / 60e9;
 }
 
+/* Two or three threads gain least, since each takes some of the next one's lines. */
 static int threads_worth(const sy_product *p, const sy_runtime *runtime) {
-    double seconds = seconds_alone(p);
-    return seconds < SHARING_SECONDS ? 1 : (int)fmin(seconds / THREAD_SECONDS, runtime->threads);
+    double seconds = seconds_alone(p), others = 1 - 1.0 / runtime->threads;
+    if (seconds * others * others < SHARING_SECONDS)
+        return 1;
+    return (int)fmin(seconds / THREAD_SECONDS, runtime->threads);
 }
 
 static int64_t tile_rows(const sy_schedule *s, int64_t columns) {
@@ -139,7 +142,7 @@ static const sy_narrow_kernel *narrow_kernel(const sy_schedule *s, const sy_runt
 
 static void share_scratch(sy_schedule *s, int64_t most_scratch) {
     int64_t blocks = !s->packs_b ? 0 : s->keeps_b ? sy_divide_up(s->product.k, s->depth) : 1;
-    int64_t bytes = sy_strip_bytes(s) + blocks * sy_packed_block_bytes(s);
+    int64_t bytes = sy_strip_bytes(s) + blocks * sy_packed_block_bytes(s) + sy_own_c_bytes(s);
     s->lane_bytes = bytes ? sy_round_up(SY_TAG_BYTES + bytes, SY_CACHE_LINE) : 0;
     if (s->lane_bytes)
         s->threads = (int)sy_clamp(most_scratch / s->lane_bytes, 1, s->threads);
@@ -181,6 +184,8 @@ void sy_schedule_elements(sy_schedule *s, const sy_runtime *runtime, int64_t mos
     cut_rows_finer(s, s->packs_a                  ? SY_STRIP_ROWS
                       : s->packs_b && !s->keeps_b ? PACKING_JOB_ROWS
                                                   : LEAST_JOB_ROWS);
+    s->holds_c = streams && s->threads > 1 && s->column_blocks > 1 && p->c.column == p->size &&
+                 p->k > 2 * s->depth && !s->packs_b;
     share_scratch(s, most_scratch);
 }
 
