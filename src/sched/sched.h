@@ -123,6 +123,15 @@ static inline int64_t sy_lane_pitch(int64_t bytes, int64_t lanes, int64_t budget
     return sy_clamp(budget / lanes & -SY_CACHE_LINE, bytes, bytes + 128 * SY_KIB);
 }
 
+/* How many threads to share work among that takes one so long, if each should get some least time.
+ * Two or three gain least, since each takes some of the next one's lines. */
+static inline int sy_threads_worth(double seconds, double least, int threads) {
+    double others = 1 - 1.0 / threads;
+    if (seconds * others * others < 2.5e-6)
+        return 1;
+    return seconds < least * threads ? (int)(seconds / least) : threads;
+}
+
 /* What it costs to wake the other threads for a loop, and to join them. */
 static inline double sy_sharing_seconds(int threads) {
     return 1.5e-6 + 0.3e-6 * threads;

@@ -1,6 +1,10 @@
 /* A rough count of what a choice of boxes costs, in multiply-adds of a vector. */
 #include "ops/conv/cpu/boxes.h"
 
+enum {
+    CACHED_WEIGHTS = 1 << 17 /* that stay in the second-level cache from job to job */
+};
+
 static double depthwise_cost(const sy_conv_job *job, const sy_box_plan *plan, int64_t filters,
                              int lanes) {
     const int *box = job->scheme.box;
@@ -35,8 +39,8 @@ static double direct_cost(const sy_conv_job *job, const sy_box_plan *plan, int64
             ? (double)(plan->axes[0].phases * plan->axes[1].phases * plan->axes[0].length) *
                   box[0] * layer->channels
             : 0;
-    double copying = 8 * (double)(plan->all - plan->patch) / lanes + 10 * rows,
-           fetching = 4 * depth * (double)vectors;
+    double copying = 8 * (double)(plan->all - plan->patch) / lanes + 10 * rows;
+    double fetching = (depth * (double)filters > CACHED_WEIGHTS ? 16 : 4) * depth * (double)vectors;
     return sums * each + copying + fetching;
 }
 

@@ -45,12 +45,13 @@ static int64_t most_pixels(const sy_conv_job *job) {
                                                                   : MOST_PIXELS;
 }
 
-/* Finds the largest box that fits, and that gives the threads even shares. */
-static sy_box_plan fit_box(int64_t room, int lanes, sy_conv_job *job) {
+/* Finds the largest box that fits, and that gives the threads whole rounds of jobs, and so many
+ * more. */
+static sy_box_plan fit_box(int64_t room, int more_rounds, int lanes, sy_conv_job *job) {
     int64_t pixels = sy_layer_pixels(&job->layer);
     int64_t sharers =
         sy_max(job->scheme.threads / ((int64_t)job->layer.groups * job->scheme.split), 1);
-    int64_t parts = sy_divide_up(pixels, most_pixels(job));
+    int64_t parts = sy_divide_up(pixels, most_pixels(job)) + more_rounds * sharers;
     for (;;) {
         parts = sy_round_up(parts, sharers);
         cut_into(parts, lanes, job);
@@ -92,36 +93,45 @@ static bool can_slide(const sy_layer *layer) {
            layer->window[0] == layer->window[1] && layer->stride[0] == layer->stride[1];
 }
 
+typedef struct search {
+    int64_t room, bytes;
+    double cost;
+    sy_conv_scheme chosen;
+} search;
+
+/* Smaller boxes may share the images more evenly. */
+static void try_boxes(int lanes, sy_conv_job *job, search *best) {
+    for (int more_rounds = 0; more_rounds < (job->scheme.threads > 1 ? 3 : 1); more_rounds++) {
+        sy_box_plan plan = fit_box(best->room, more_rounds, lanes, job);
+        int64_t bytes = plan.all * (int64_t)sizeof(float);
+        double cost =
+            bytes <= best->room ? sy_boxes_cost(job, &plan, lanes) : UNFIT * (double)bytes;
+        if (cost < best->cost)
+            *best = (search){best->room, bytes, cost, job->scheme};
+    }
+}
+
 int64_t sy_boxes_arrange(int64_t budget, int lanes, sy_conv_job *job) {
     join_rows(job);
     restate_depthwise(job);
-    sy_conv_scheme *scheme = &job->scheme, chosen = *scheme;
+    sy_conv_scheme *scheme = &job->scheme;
     int64_t wanted = scheme->is_depthwise
                          ? MOST_DEPTHWISE_BYTES
                          : sy_max(MOST_BYTES, BYTES_A_TERM * sy_layer_depth(&job->layer));
-    int64_t room = sy_min(wanted, budget / scheme->threads), bytes = 0;
+    search best = {sy_min(wanted, budget / scheme->threads), .cost = INFINITY};
     bool has_planes = job->tensors[SY_INPUT].strides[3] == 1 &&
                       job->tensors[SY_OUTPUT].strides[3] == 1 &&
                       (!scheme->is_depthwise || can_slide(&job->layer));
-    double best = INFINITY;
     for (int way = 0; way <= has_planes; way++) {
         scheme->goes_by_planes = way;
         int most =
             (int)sy_min(scheme->threads,
                         sy_divide_up(job->layer.filters, scheme->is_depthwise && way ? 1 : lanes));
-        for (scheme->split = 1; scheme->split <= most;
-             scheme->split = scheme->split == most ? most + 1
-                                                   : (int)sy_min(2 * scheme->split, most)) {
-            sy_box_plan plan = fit_box(room, lanes, job);
-            int64_t needs = plan.all * (int64_t)sizeof(float);
-            double cost = needs <= room ? sy_boxes_cost(job, &plan, lanes) : UNFIT * (double)needs;
-            if (cost < best) {
-                best = cost;
-                bytes = needs;
-                chosen = *scheme;
-            }
-        }
+        for (scheme->split = 1; scheme->split < most; scheme->split *= 2)
+            try_boxes(lanes, job, &best);
+        scheme->split = most;
+        try_boxes(lanes, job, &best);
     }
-    *scheme = chosen;
-    return bytes;
+    *scheme = best.chosen;
+    return best.bytes;
 }

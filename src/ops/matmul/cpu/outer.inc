@@ -8,6 +8,7 @@
  * is 10 loads to 24 multiply-adds, so it runs against the multipliers. */
 
 #ifndef OUTER_SHAPES
+#define SHALLOW_DEPTH 32 /* up to which a tile ends before a fetch of c would */
 #define JOIN_TOKENS(a, b) a##_##b
 #define JOIN(a, b) JOIN_TOKENS(a, b)
 #define SIX_ROWS(X, vectors)                                                                       \
@@ -114,17 +115,25 @@ SY_INLINE void OWN(sum)(VECTOR sums[8][MOST_VECTORS], const sy_tile *tile, int r
 }
 #endif
 
+SY_INLINE void OWN(fetch_c)(const sy_tile *tile, int rows, int vectors) {
+    UNROLLED
+    for (int i = 0; i < rows; i++) {
+        UNROLLED
+        for (int at = 0; at < vectors * VECTOR_BYTES; at += SY_CACHE_LINE)
+            __builtin_prefetch(tile->c + i * tile->c_row + at, 1, 2);
+    }
+}
+
 SY_INLINE void OWN(tile)(const sy_tile *tile, int rows, int vectors, bool ragged, int columns) {
     part last = part_of((columns - (vectors - 1) * LANES) * (int)sizeof(ELEMENT) / 4);
+    if (!ragged && tile->depth > SHALLOW_DEPTH)
+        OWN(fetch_c)(tile, rows, vectors);
     VECTOR sums[8][MOST_VECTORS];
     UNROLLED
     for (int i = 0; i < rows; i++)
         UNROLLED
-    for (int64_t j = 0; j < vectors; j++) {
+    for (int64_t j = 0; j < vectors; j++)
         sums[i][j] = (VECTOR){0};
-        if (!ragged && j * VECTOR_BYTES % SY_CACHE_LINE == 0)
-            __builtin_prefetch(tile->c + i * tile->c_row + j * VECTOR_BYTES, 1, 2);
-    }
     OWN(sum)(sums, tile, rows, vectors, ragged, last);
 
     VECTOR alpha = OWN(broadcast)(tile->alpha.FIELD);

@@ -6,7 +6,7 @@
 enum {
     /* With so few rows, packing b costs more than it saves. A large b is then read once, a few of
      * its rows at a time and a page of each, which the hardware's prefetchers can follow. */
-    FEW_ROWS = 16,
+    FEW_ROWS = 32,
     STREAMED_DEPTH = 16,
     TURNED_DEPTH = 128, /* instead, where each visit to c turns its tiles */
     STREAMED_BYTES = 4096,
@@ -23,9 +23,8 @@ enum {
     LARGE_BYTES = 256 * 1024
 };
 
-/* Sharing at all, each thread and each job should gain about as much as it costs to start and to
- * end. */
-static const double SHARING_SECONDS = 2.5e-6, THREAD_SECONDS = 0.75e-6, JOB_SECONDS = 8e-6;
+/* Each thread, and each job, should have about as much to do as it costs to start and to end. */
+static const double THREAD_SECONDS = 0.75e-6, JOB_SECONDS = 8e-6;
 
 static double seconds_alone(const sy_product *p) {
     double rate =
@@ -33,12 +32,8 @@ static double seconds_alone(const sy_product *p) {
     return sy_product_operations(p) * p->size / rate + (double)sy_product_bytes(p) / 60e9;
 }
 
-/* Two or three threads gain least, since each takes some of the next one's lines. */
 static int threads_worth(const sy_product *p, const sy_runtime *runtime) {
-    double seconds = seconds_alone(p), others = 1 - 1.0 / runtime->threads;
-    if (seconds * others * others < SHARING_SECONDS)
-        return 1;
-    return (int)fmin(seconds / THREAD_SECONDS, runtime->threads);
+    return sy_threads_worth(seconds_alone(p), THREAD_SECONDS, runtime->threads);
 }
 
 static int64_t tile_rows(const sy_schedule *s, int64_t columns) {
@@ -132,8 +127,8 @@ static const sy_narrow_kernel *narrow_kernel(const sy_schedule *s, const sy_runt
 #ifdef __x86_64__
     const sy_product *p = &s->product;
     if (p->type == SY_I32 && runtime->cpu.tier >= SY_CPU_VNNI && !s->kernel->along_depth &&
-        p->c.column == p->size && p->m > FEW_ROWS && p->k <= s->depth && p->a.column == p->size &&
-        p->b.column == p->size)
+        p->c.column == p->size && p->m > FEW_ROWS / 2 && p->k <= s->depth &&
+        p->a.column == p->size && p->b.column == p->size)
         return &sy_vnni_narrow;
 #endif
     (void)s, (void)runtime;
