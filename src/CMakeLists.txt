@@ -72,6 +72,7 @@ if(SYSTOLE_WITH_OPENCL)
     systole_embed(systole_core sy_text_tiled ops/matmul/opencl/tiled.cl)
     systole_embed(systole_core sy_text_sweep ops/stencil/sweep.h)
     systole_embed(systole_core sy_text_single ops/stencil/single.inc)
+    systole_embed(systole_core sy_text_blocked ops/stencil/opencl/blocked.cl)
     systole_embed(systole_core sy_text_conv ops/conv/opencl/conv.cl)
     systole_embed(systole_core sy_text_sort ops/sort/opencl/sort.cl)
     foreach(part conv/layer.h conv/winograd.h conv/gpu/kernels.h conv/gpu/common.inc conv/gpu/transforms.inc

@@ -96,8 +96,7 @@ sy_status heat_stepper_begin(heat_field *field, const heat_problem *problem,
     stepper->stencil.source = field->arrays[HEAT_SOURCE];
     stepper->stencil.algorithm = settings->algorithm;
     bool is_single = settings->algorithm && strcasecmp(settings->algorithm, "single") == 0;
-    stepper->algorithm =
-        is_single || sy_stencil_depth(field->device.name) == 1 ? "single" : "blocked";
+    stepper->algorithm = is_single ? "single" : "blocked";
     /* Among CPU ranks of one machine, messages are copies by the same cores: nothing to hide. */
     bool is_local = field->is_on_host && field->ranks_on_device == team_size();
     stepper->overlaps = settings->overlap < 0 ? !is_local : settings->overlap;

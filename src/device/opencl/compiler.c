@@ -8,7 +8,7 @@
 
 enum {
     /* From this many threads a launch is flushed, so that it starts before the wait for it. */
-    FLUSHED_FROM = 1 << 16,
+    FLUSHED_FROM = 1 << 18,
     KEPT_BYTES = 1024
 };
 

@@ -197,10 +197,7 @@ static sy_status run(const sy_step *step, sy_device *device, void *stream) {
 
 sy_status sy_stencil_plan(const sy_operation *operation, sy_plan *plan) {
     course own = course_of(operation->accesses, operation->arguments, plan->device);
-    bool is_deep = own.implementation->depth > 1;
-    if (own.given->algorithm == SY_STENCIL_BLOCKED && !is_deep)
-        return sy_fail(SY_INVALID, "the algorithm blocked does not run on %s", plan->device->name);
-    plan->algorithm = is_deep && own.given->algorithm != SY_STENCIL_SINGLE ? "blocked" : "single";
+    plan->algorithm = own.given->algorithm == SY_STENCIL_SINGLE ? "single" : "blocked";
     SY_TRY(sy_device_check_type(plan->device, own.to->view.type, "to"));
     if (sy_array_is_empty(own.to))
         return SY_OK;
