@@ -87,6 +87,15 @@ TEST(a_tall_transposed_a) {
     }
 }
 
+/* Each device cuts such a k into parts, and some terms are left over. */
+TEST(a_long_sum_into_a_small_c) {
+    for (int i = 0; i < (is_slow() ? 3 : 30); i++) {
+        product p = random_product(random_in(1, 70), random_in(1, 70), random_in(1200, 6000));
+        p.options.algorithm = on_cuda && p.type >= SY_F32 ? "cublas" : NULL;
+        product_try(p);
+    }
+}
+
 /* On a GPU these fill several waves, and go in panels. */
 TEST(large_products) {
     if (on_gpu && !on_emulated_gpu)
@@ -249,16 +258,17 @@ TEST(the_bits_do_not_depend_on_the_threads) {
 }
 
 TEST(scratch_stays_within_the_operands) {
-    static const int64_t shapes[][3] = {
-        {100, 100, 100}, {260, 260, 260}, {33, 33, 3000}, {33, 900, 129}, {400, 400, 400}};
-    for (size_t i = 0; i < 2 * LENGTH(shapes); i++) {
+    static const int64_t shapes[][3] = {{100, 100, 100}, {260, 260, 260}, {33, 33, 3000},
+                                        {33, 900, 129},  {400, 400, 400}, {40, 50, 9001}};
+    for (size_t i = 0; i < LENGTH(types) * LENGTH(shapes); i++) {
         restart(&(sy_runtime_desc){.threads = 16});
-        product p = {i % 2 ? SY_I32 : SY_F32, shapes[i / 2][0], shapes[i / 2][1], shapes[i / 2][2]};
-        p.layouts[2] = i % 4 < 2 || on_gpu ? ROW_MAJOR : SPACED;
+        const int64_t *shape = shapes[i / LENGTH(types)];
+        product p = {types[i % LENGTH(types)], shape[0], shape[1], shape[2]};
+        p.layouts[2] = i / LENGTH(types) % 2 == 0 || on_gpu ? ROW_MAJOR : SPACED;
         product_make(&p);
         product_check(&p);
         /* A GPU holds the operands too. The pool rounds each block up by at most a sixteenth. */
-        size_t operands = p.a.bytes + p.b.bytes + (size_t)(4 * p.m * p.n),
+        size_t operands = p.a.bytes + p.b.bytes + sy_type_size(p.type) * (size_t)(p.m * p.n),
                allowed = on_gpu ? 3 * operands : operands;
         assert_true(device_info().peak_bytes <= allowed + allowed / 16);
     }
@@ -316,8 +326,9 @@ TEST(interleaved_views_of_one_array_do_not_overlap) {
 
 RUN_CASES(CASE(every_small_shape), CASE(random_shapes_layouts_and_scalars),
           CASE(shapes_with_a_short_side_or_two), CASE(shapes_of_several_blocks),
-          CASE(a_tall_transposed_a), CASE(large_products), CASE(split_products_of_any_shape),
-          CASE(each_number_of_limbs), CASE(one_wide_value_among_millions_keeps_its_limbs),
+          CASE(a_tall_transposed_a), CASE(a_long_sum_into_a_small_c), CASE(large_products),
+          CASE(split_products_of_any_shape), CASE(each_number_of_limbs),
+          CASE(one_wide_value_among_millions_keeps_its_limbs),
           CASE(extreme_integers_stay_exact_over_a_long_sum), CASE(what_is_not_read_may_hold_nan),
           CASE(nan_and_infinity_appear_only_where_the_loop_puts_them),
           CASE(the_bits_do_not_depend_on_the_threads), CASE(scratch_stays_within_the_operands),

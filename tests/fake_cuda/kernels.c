@@ -72,6 +72,29 @@ static void run_wide(const void *arguments, unsigned blocks) {
     run_direct(&(sy_direct_arguments){*p, 1, p->k}, blocks);
 }
 
+/* The terms that are left over, and then the parts' sums times a column of ones. */
+static void run_add_parts(const void *arguments, unsigned blocks) {
+    const sy_parts_arguments *job = arguments;
+    sy_product p = job->product;
+    int64_t done = job->parts * job->part_depth, column = p.m * p.size;
+    if ((int64_t)blocks * SY_PARTS_ELEMENTS < p.m * p.n || done > p.k)
+        fake_fault();
+    p.a.data += done * p.a.column;
+    p.b.data += done * p.b.row;
+    p.k -= done;
+    run_wide(&p, blocks);
+
+    sy_number one = p.type == SY_F32 ? (sy_number){.f32 = 1} : (sy_number){.f64 = 1};
+    p.batch = p.n;
+    p.n = 1;
+    p.k = job->parts;
+    p.a = (sy_matrix){job->sums, column, p.size, p.batch * column};
+    p.b = (sy_matrix){(char *)&one};
+    p.c.batch = p.c.column;
+    p.beta = one;
+    run_wide(&p, blocks);
+}
+
 static unsigned char *limb_at(const sy_slabs *slabs, int limb, int64_t batch, int64_t line,
                               int64_t k) {
     return (unsigned char *)sy_slab(slabs, limb, batch, line / SY_SLAB_SIDE, k / SY_SLAB_SIDE) +
@@ -163,6 +186,7 @@ const fake_kernel *fake_kernel_find(const char *name) {
         {"sy_walk_tiles", sizeof(sy_walk), run_walk},
         {"sy_matmul_", sizeof(sy_direct_arguments), run_direct},
         {"sy_wide_product", sizeof(sy_product), run_wide},
+        {"sy_add_parts", sizeof(sy_parts_arguments), run_add_parts},
         {"sy_pack_limbs", sizeof(sy_pack_arguments), run_pack},
         {"sy_scale_squares", sizeof(sy_limb_arguments), run_scale},
         {"sy_limbs_hopper", sizeof(sy_limb_arguments), run_hopper},

@@ -8,6 +8,8 @@ enum {
     SY_DIRECT_SIDE = 64, /* of a block's tile of c */
     SY_DIRECT_DEPTH = 16,
     SY_DIRECT_THREADS = 256,
+    SY_PARTS_ELEMENTS = 32, /* of c, to a block */
+    SY_PARTS_THREADS = 256,
     SY_WIDE_SIDE = 32,
     SY_WIDE_THREADS = 128,
     SY_WIDE_BLOCKS = 3 /* on a multiprocessor */
@@ -18,6 +20,13 @@ typedef struct sy_direct_arguments {
     sy_product product;
     int64_t parts, part_depth;
 } sy_direct_arguments;
+
+/* Each part's sums are dense and column-major. The last terms of k may be in no part. */
+typedef struct sy_parts_arguments {
+    sy_product product;
+    int64_t parts, part_depth;
+    char *sums;
+} sy_parts_arguments;
 
 /* Packed limbs lie in slabs of 128 lines (a's rows, b's columns) by 128 depths, each line's 16-byte
  * chunks swizzled as the tensor cores read them. So a slab goes to shared memory in one plain copy.
