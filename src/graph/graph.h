@@ -12,16 +12,15 @@
 /* What follows from the tasks alone, whatever the devices. */
 typedef struct sy_analysis {
     bool is_made;
-    sy_dag_mark
-        built; /* where the graph's dag ended, before the inferred edges and joins were added */
-    /* For each storage, an access around all that is only read and one around all that is written.
-     */
+    /* Where the graph's dag ended, before the inferred edges and joins were added. */
+    sy_dag_mark built;
+    /* For each storage, an access around all that is only read, and one around all else. */
     SY_LIST(sy_access) data;
     sy_map data_places;
     sy_claim *claims;
     SY_LIST(const sy_operation *) unplaced; /* the operations on "auto" */
-    const sy_operation_node
-        *lone; /* if the graph is just that, on the arrays it was recorded with */
+    /* Set if the graph is just this, on the arrays that it was recorded with. */
+    const sy_operation_node *lone;
 } sy_analysis;
 
 /* What only some graphs hold. Each has a reference of the graph's. */

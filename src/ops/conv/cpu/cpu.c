@@ -22,8 +22,7 @@ static int64_t transformed_bytes(const sy_layer *layer) {
 }
 
 /* The transforms go with the sum of the channels and the filters, and the saving with their product
- * and with how full the tiles are. A handful of tiles and channels cannot repay the three phases.
- */
+ * and with how full the tiles are. A handful of tiles cannot repay the three phases. */
 static bool prefers_winograd(const sy_conv_arguments *given, const sy_device *device) {
     (void)device;
     const sy_layer *layer = &given->layer;

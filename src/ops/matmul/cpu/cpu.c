@@ -12,7 +12,6 @@ enum {
     SMALL_SIDE = 128,
     SMALL_PART_DEPTH = 1024,
     MOST_PARTS = 32,
-    FEW_ROWS = 32,
     DEPTH_A_ROW = 16 /* in a part, so that adding the parts up costs little beside reading b */
 };
 
@@ -23,7 +22,7 @@ static int64_t depth_parts(const sy_product *p) {
     if (p->n <= SMALL_SIDE && p->k >= 4 * (int64_t)SMALL_PART_DEPTH)
         return sy_min(p->k / SMALL_PART_DEPTH, MOST_PARTS);
     int64_t bytes = p->b.column == p->size ? p->k * p->n * p->size : 0;
-    bool is_narrow = p->k >= 2 * p->n && p->m <= FEW_ROWS;
+    bool is_narrow = p->k >= 2 * p->n && p->m <= SY_FEW_ROWS;
     if (bytes < (is_narrow ? 512 * SY_KIB : 4 * SY_MIB))
         return 1;
     return sy_clamp(p->k / (DEPTH_A_ROW * p->m), 1,

@@ -147,30 +147,29 @@ typedef struct block {
 
 static void run_depths(const sy_schedule *s, block own, sy_tile tile, char *scratch) {
     const sy_product *p = &s->product;
-    const char *a = own.a, *b = own.b;
-    const int64_t rows = own.rows, columns = own.columns;
-    char *c = own.c;
     tile.ahead_depth = s->fetches_a ? p->a.column : tile.ahead_depth;
-    bool is_narrow = s->narrow && s->narrow->accepts(a, p->a.row, rows, p->k) &&
-                     s->narrow->accepts(b, p->b.row, p->k, columns);
+    bool is_narrow = s->narrow && s->narrow->accepts(own.a, p->a.row, own.rows, p->k) &&
+                     s->narrow->accepts(own.b, p->b.row, p->k, own.columns);
     tile_fn run = is_narrow ? s->narrow->run : s->kernel->run;
     SY_ASSUME(scratch || !s->keeps_b);
-    bool is_packed = s->keeps_b && *(const char **)scratch == b;
+    bool is_packed = s->keeps_b && *(const char **)scratch == own.b;
     if (s->keeps_b)
-        *(const char **)scratch = b;
+        *(const char **)scratch = own.b;
     for (int64_t k = 0, packed = SY_TAG_BYTES + sy_strip_bytes(s); k < p->k; k += s->depth) {
         tile.depth = sy_min(s->depth, p->k - k);
-        tile.b = b + k * p->b.row;
+        tile.b = own.b + k * p->b.row;
         forecast next = {tile.b + tile.depth * p->b.row,
-                         s->fetches_b && !is_packed && k + s->depth < p->k ? columns * p->size : 0,
+                         s->fetches_b && !is_packed && k + s->depth < p->k ? own.columns * p->size
+                                                                           : 0,
                          s->packs_b ? SY_CACHE_LINE : s->tile_columns * p->size};
         if (s->packs_b)
-            pack_b(s, tile.b, columns, scratch + packed, is_packed, &tile);
+            pack_b(s, tile.b, own.columns, scratch + packed, is_packed, &tile);
         if (s->packs_a)
-            run_packed_strips(s, &tile, a + k * p->a.column, c, rows, columns,
+            run_packed_strips(s, &tile, own.a + k * p->a.column, own.c, own.rows, own.columns,
                               scratch + SY_TAG_BYTES);
         else
-            run_in_order(s, run, &tile, a + k * p->a.column, c, rows, columns, next);
+            run_in_order(s, run, &tile, own.a + k * p->a.column, own.c, own.rows, own.columns,
+                         next);
         packed += s->keeps_b ? sy_packed_block_bytes(s) : 0;
         tile.accumulates = true;
     }
@@ -203,8 +202,7 @@ static void run_block(const sy_schedule *s, int64_t batch, int64_t top, int64_t 
     sy_copy_plane(own.c, held.c, p->size, (sy_walk_axis){own.rows, p->c.row, tile.c_row}, columns);
 }
 
-/* Jobs go down the rows, and then through the batch, so that neighbours use the same columns of b.
- */
+/* Jobs go down the rows, and then through the batch, so that neighbours share columns of b. */
 static void run_job(void *schedule, int64_t job, int lane) {
     const sy_schedule *s = schedule;
     int64_t strip = job / s->row_blocks;

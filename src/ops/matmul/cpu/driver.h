@@ -5,6 +5,10 @@
 #include "ops/matmul/cpu/microkernel.h"
 #include "ops/matmul/matmul.h"
 
+enum {
+    SY_FEW_ROWS = 32 /* of a. With so few, packing b costs more than it saves. */
+};
+
 /* A product, cut up. Everything that affects rounding, the kernel and the depth of a block, follows
  * from the product alone; the number of threads only decides who computes which elements. */
 typedef struct sy_schedule {

@@ -51,12 +51,13 @@ static void OWN(turn)(char *to, int64_t to_row, const char *from, int64_t from_l
                       int64_t length) {
     for (; lines > 0; lines -= LANES, to += VECTOR_BYTES, from += LANES * from_line)
         for (int64_t at = 0; at < length; at += LANES) {
-            const char *first = from + at * (int64_t)sizeof(ELEMENT);
-            if (lines >= LANES && length - at >= LANES)
-                OWN(turn_square)(to + at * to_row, to_row, first, from_line, LANES, LANES);
+            const char *source = from + at * (int64_t)sizeof(ELEMENT);
+            char *target = to + at * to_row;
+            int left = (int)sy_min(length - at, LANES);
+            if (lines >= LANES && left == LANES)
+                OWN(turn_square)(target, to_row, source, from_line, LANES, LANES);
             else
-                OWN(turn_square)
-            (to + at * to_row, to_row, first, from_line, lines, (int)sy_min(length - at, LANES));
+                OWN(turn_square)(target, to_row, source, from_line, lines, left);
         }
 }
 

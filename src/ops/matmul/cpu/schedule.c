@@ -4,9 +4,8 @@
 #include <math.h>
 
 enum {
-    /* With so few rows, packing b costs more than it saves. A large b is then read once, a few of
-     * its rows at a time and a page of each, which the hardware's prefetchers can follow. */
-    FEW_ROWS = 32,
+    /* With few rows, a large b is read once, a few of its rows at a time and a page of each, which
+     * the hardware's prefetchers can follow. */
     STREAMED_DEPTH = 16,
     TURNED_DEPTH = 128, /* instead, where each visit to c turns its tiles */
     STREAMED_BYTES = 4096,
@@ -106,7 +105,7 @@ static int64_t depth_of(const sy_schedule *s, bool streams) {
 static bool gains_by_packing_b(const sy_schedule *s, int64_t room) {
     const sy_product *p = &s->product;
     bool is_one_panel = p->b.row > 0 && p->b.row <= s->tile_columns * p->size;
-    return !s->kernel->along_depth && !is_one_panel && p->m > FEW_ROWS && !sy_keeps_panels(s) &&
+    return !s->kernel->along_depth && !is_one_panel && p->m > SY_FEW_ROWS && !sy_keeps_panels(s) &&
            p->k * p->n * p->size > SMALL_BYTES && room >= s->depth * s->tile_columns * p->size;
 }
 
@@ -127,7 +126,7 @@ static const sy_narrow_kernel *narrow_kernel(const sy_schedule *s, const sy_runt
 #ifdef __x86_64__
     const sy_product *p = &s->product;
     if (p->type == SY_I32 && runtime->cpu.tier >= SY_CPU_VNNI && !s->kernel->along_depth &&
-        p->c.column == p->size && p->m > FEW_ROWS / 2 && p->k <= s->depth &&
+        p->c.column == p->size && p->m > SY_FEW_ROWS / 2 && p->k <= s->depth &&
         p->a.column == p->size && p->b.column == p->size)
         return &sy_vnni_narrow;
 #endif
@@ -156,7 +155,7 @@ void sy_schedule_elements(sy_schedule *s, const sy_runtime *runtime, int64_t mos
     const sy_microkernel *kernel = s->kernel;
     bool is_large = !kernel->along_depth && !s->packs_b && p->n > kernel->columns &&
                     (p->b.batch ? p->batch : 1) * p->k * p->n * p->size > LARGE_BYTES;
-    bool streams = is_large && p->m <= FEW_ROWS;
+    bool streams = is_large && p->m <= SY_FEW_ROWS;
     if (streams && kernel->rows[3]) /* tiles of 8 rows, which fetch their whole width ahead */
         s->tile_columns = 3 * (int64_t)kernel->lanes;
     s->depth = depth_of(s, streams);
@@ -165,7 +164,7 @@ void sy_schedule_elements(sy_schedule *s, const sy_runtime *runtime, int64_t mos
 
     /* One panel of b reads a just once, as packing it would. */
     s->packs_a = !reads_columns_well(p) && !kernel->along_depth && p->a.column != p->size &&
-                 p->m > FEW_ROWS &&
+                 p->m > SY_FEW_ROWS &&
                  p->m * p->k * p->size > (p->n > kernel->columns ? SMALL_BYTES : SY_MIB);
     int64_t room = most_scratch / s->threads - 2 * SY_TAG_BYTES - sy_strip_bytes(s);
     s->packs_b = p->k > 0 && (s->packs_b || gains_by_packing_b(s, room));

@@ -78,8 +78,7 @@ static int64_t wide_tiles(const sy_product *p) {
     return p->batch * sy_divide_up(p->m, SY_WIDE_SIDE) * sy_divide_up(p->n, SY_WIDE_SIDE);
 }
 
-/* The blocks that share each tile, while there is a multiprocessor for each, or for two deep ones.
- */
+/* The blocks that share each tile, while a multiprocessor gets one, or two deep ones. */
 static unsigned wide_parts(const sy_device *device, const sy_product *p) {
     if (!sy_split_is_on_hopper(device))
         return 1;

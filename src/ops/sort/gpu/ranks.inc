@@ -1,8 +1,6 @@
 /* Merges a row of a few sorted tiles in one pass. A key's place is its own in its tile, plus its
- * rank in each of the others, which pass through shared memory in turn. Earlier tiles win ties. A
- * search has no branch and is three instructions a step, so it runs against the loads from shared
- * memory.
- */
+ * rank in each of the others, which pass through shared memory in turn. Earlier tiles win ties. The
+ * searches have no branch, so only the loads from shared memory limit them. */
 
 enum {
     SEARCHES = 8 /* at once */
