@@ -8,9 +8,9 @@
 typedef struct sy_matmul_options {
     sy_scalar alpha; /* default 1; with 0, a and b are not read */
     sy_scalar beta;  /* default 0; with 0, c is not read */
-    /* "direct" (any type and device) or "limbs" (i32). On CUDA also "split" and "wide" (f32 on
-     * tensor cores, with no loss), "cublas" or "cublas-panels" (plain f32 and f64), and "tf32" (f32
-     * cut to 11 bits). The default, "auto", takes the fastest, but never "tf32". */
+    /* "direct" (any type and device) or "limbs" (i32). On CUDA also "split" (f32) and "wide"
+     * (f32 and f64), on tensor cores with no loss; "cublas" or "cublas-panels" (plain f32 and f64);
+     * and "tf32" (f32 cut to 11 bits). The default, "auto", takes the fastest, but never "tf32". */
     const char *algorithm;
 } sy_matmul_options;
 
