@@ -15,7 +15,7 @@ enum {
     CHANNELS_A_JOB = 64
 };
 
-static const double MULTIPLICATIONS_A_SECOND = 100e9, THREAD_SECONDS = 1.5e-6;
+static const double MULTIPLICATIONS_A_SECOND = 100e9, THREAD_SECONDS = 0.5e-6;
 
 static int64_t transformed_bytes(const sy_layer *layer) {
     return (int64_t)sizeof(float) * SY_POINTS * layer->channels * layer->filters;
@@ -113,8 +113,8 @@ static sy_status arrange(sy_device *device, int64_t budget, sy_conv_job *job,
     int lanes = kernels_for(device)->lanes;
     double operations = (double)sy_layer_pixels(layer) * (double)(sy_layer_depth(layer) + 32) *
                         ((double)layer->groups * layer->filters + 16);
-    scheme->threads =
-        sy_threads_worth(operations / MULTIPLICATIONS_A_SECOND, THREAD_SECONDS, device->units);
+    double least = (scheme->is_winograd ? 3 : 1) * THREAD_SECONDS; /* it multiplies so much less */
+    scheme->threads = sy_threads_worth(operations / MULTIPLICATIONS_A_SECOND, least, device->units);
     int64_t each = scheme->is_winograd ? 0 : sy_boxes_arrange(budget, lanes, job);
     scheme->has_few_tiles = scheme->is_winograd && layer->window[0] == 3 &&
                             sy_layer_tiles(layer) <= SY_FEW_TILES && lanes == SY_WIDEST_LANES &&

@@ -23,7 +23,9 @@ static int64_t depth_parts(const sy_product *p) {
         return sy_min(p->k / SMALL_PART_DEPTH, MOST_PARTS);
     int64_t bytes = p->b.column == p->size ? p->k * p->n * p->size : 0;
     bool is_narrow = p->k >= 2 * p->n && p->m <= SY_FEW_ROWS;
-    if (bytes < (is_narrow ? 512 * SY_KIB : 4 * SY_MIB))
+    /* Many threads can share long rows, as long as their columns stay in their caches. */
+    bool has_long_rows = p->n * p->size >= 8 * SY_KIB;
+    if (bytes < (is_narrow ? 512 * SY_KIB : has_long_rows ? 32 * SY_MIB : 4 * SY_MIB))
         return 1;
     return sy_clamp(p->k / (DEPTH_A_ROW * p->m), 1,
                     bytes < 4 * SY_MIB ? MOST_PARTS / 2 : MOST_PARTS);

@@ -11,8 +11,7 @@
 extern const sy_sort_kernels VARIANTS(NAME, baseline), VARIANTS(NAME, avx2), VARIANTS(NAME, avx512);
 
 enum {
-    BYTES_A_THREAD = 1 << 14, /* fewer are not worth waking one for */
-    KEYS_A_SHARER = 1 << 15,  /* of a row */
+    KEYS_A_SHARER = 1 << 15, /* of a row */
     KEYS_A_TASK = 1 << 14,
     /* A network's lanes are over half full, and a wide word with its place takes 16 bytes. */
     BRIEF_BYTES = 2 * 16 * SY_BRIEF_KEYS + 2 * 32 * 64 + 2 * SY_CACHE_LINE,
@@ -20,6 +19,8 @@ enum {
     ADAPTIVE_FROM = 2048,
     FEW_KEYS_FROM = 512
 };
+
+static const double SECONDS_A_BYTE = 0.25e-9, THREAD_SECONDS = 0.5e-6;
 
 typedef enum method {
     NETWORK,
@@ -60,9 +61,8 @@ static bool suits_networks(const sorting *own, int64_t threads) {
 }
 
 static int64_t threads_worth(const sy_sort_job *job, int threads) {
-    return sy_clamp(job->row_count * job->rows.length * sy_max(job->rows.key_bytes, 4) /
-                        BYTES_A_THREAD,
-                    1, threads);
+    int64_t bytes = job->row_count * job->rows.length * sy_max(job->rows.key_bytes, 4);
+    return sy_threads_worth((double)bytes * SECONDS_A_BYTE, THREAD_SECONDS, threads);
 }
 
 /* Words can take the output's place, unless restoring their ties would need the keys there. */
@@ -98,7 +98,7 @@ static void share(sorting *own, int threads) {
                                     job->row_count * length * job->rows.key_bytes);
 }
 
-static void choose(sorting *own, const sy_runtime *runtime, sy_sort_job *job) {
+static void choose(sorting *own, const sy_runtime *runtime, int threads, sy_sort_job *job) {
     const sy_rows *rows = &job->rows;
     bool is_wide = rows->key_bytes == 8 || (rows->has_indices && rows->length >= INT32_MAX);
     const sy_sort_kernels *const *table =
@@ -110,14 +110,14 @@ static void choose(sorting *own, const sy_runtime *runtime, sy_sort_job *job) {
                      table[rows->has_indices]};
     sy_rows_widen(&job->rows, own->kernels->lanes);
     bool can_count = job->type == SY_U8 && !rows->has_indices && rows->length >= COUNTED_FROM;
-    own->method = job->given->is_odd_even                                     ? ODD_EVEN
-                  : can_count                                                 ? COUNTING
-                  : suits_networks(own, threads_worth(job, runtime->threads)) ? NETWORK
-                                                                              : QUICKSORT;
+    own->method = job->given->is_odd_even                            ? ODD_EVEN
+                  : can_count                                        ? COUNTING
+                  : suits_networks(own, threads_worth(job, threads)) ? NETWORK
+                                                                     : QUICKSORT;
     own->looks_for_few = own->method <= QUICKSORT && !rows->has_indices &&
                          rows->length >= FEW_KEYS_FROM && rows->key_bytes > 1 &&
                          rows->arrays[SY_KEYS_IN].step == rows->key_bytes;
-    share(own, runtime->threads);
+    share(own, threads);
 }
 
 /* One row on its way between keys and words. */
@@ -237,7 +237,7 @@ static sy_status perform(sorting *own) {
 
 static sy_status prepare(sy_device *device, sy_sort_job *job, sy_sort_needs *needs) {
     sorting own;
-    choose(&own, device->runtime, job);
+    choose(&own, device->runtime, device->units, job);
     needs->algorithm = method_names[own.method];
     needs->scratch_bytes =
         own.lanes * own.lane_bytes +
@@ -248,14 +248,14 @@ static sy_status prepare(sy_device *device, sy_sort_job *job, sy_sort_needs *nee
 static sy_status run(sy_device *device, void *stream, sy_sort_job *job) {
     (void)stream;
     sorting own;
-    choose(&own, device->runtime, job);
+    choose(&own, device->runtime, device->units, job);
     return perform(&own);
 }
 
 const char *sy_sort_briefly(const sy_runtime *runtime, sy_sort_job *job) {
     alignas(SY_CACHE_LINE) char scratch[BRIEF_BYTES];
     sorting own;
-    choose(&own, runtime, job);
+    choose(&own, runtime, 1, job);
     job->scratch = scratch;
     perform(&own);
     job->scratch = NULL;
