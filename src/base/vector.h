@@ -136,7 +136,7 @@ SY_INLINE u32s load_span(const char *from, lane_span which) {
  */
 SY_INLINE void fetch_to_write(const char *address) {
 #ifdef __x86_64__
-    __asm__("prefetchw %a0" : : "p"(address));
+    __asm__("prefetchw (%0)" : : "r"(address));
 #else
     __builtin_prefetch(address, 1);
 #endif
