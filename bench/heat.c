@@ -1,5 +1,5 @@
-/* The heat benchmark: sy_stencil beside plain loops, Devito and the roofline. Times are a step's.
- */
+/* The heat benchmark: sy_stencil beside plain loops, Devito and the roofline. Times are a
+ * step's. */
 #include "heat.h"
 #include "peers/heat.h"
 

@@ -1,7 +1,7 @@
 /* Poisson's equation on the unit cube, with zero on its faces, by conjugate gradients. The whole
  * solve is one graph. Its scalars are arrays of rank 0, so on a GPU the loop needs nothing of the
- * host. The arguments are the points on a side (64), the device, and a file to draw the graph in.
- */
+ * host. The arguments are the points on a side (64), the device, and a file to draw the
+ * graph in. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -31,8 +31,8 @@ static sy_status fill(sy_context *context, void *arg) {
 }
 
 int main(int argc, char **argv) {
-    /* The second text is the first with 11 letters that it does not have, so that is the distance.
-     */
+    /* The second text is the first with 11 letters that it does not have, so that is the
+     * distance. */
     for (int i = 0; i < LENGTH; i++) {
         first[i] = (char)('a' + i * i % 23);
         second[i] = (char)(i % 100 ? first[i] : '?');

@@ -4,8 +4,8 @@
 
 #include "device/opencl/driver.h"
 
-/* All of OpenCL's parameters are integers or pointers, and a function ignores those that it lacks.
- */
+/* All of OpenCL's parameters are integers or pointers, and a function ignores those that
+ * it lacks. */
 typedef uintptr_t word;
 #define WORDS word a, word b, word c, word d, word e, word f, word g, word h, word i, word j
 typedef word (*any_function)(WORDS);

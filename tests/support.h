@@ -101,8 +101,8 @@ static inline const char *limbs_if_there(void) {
 #endif
 }
 
-/* Checks that kernels compile for CUDA, unless this machine cannot tell. The list ends with NULL.
- */
+/* Checks that kernels compile for CUDA, unless this machine cannot tell. The list ends
+ * with NULL. */
 void compile_for_cuda(sy_kernel *const *kernels);
 
 /* Seeded afresh for each case. */

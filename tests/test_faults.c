@@ -48,8 +48,8 @@ WRAP(int, pthread_create, EAGAIN,
 SY_KERNEL(add_up, (SY_IN(float, 2, x), SY_SUM(float, sum)), (i, j), SY_REDUCE(sum, SY_AT(x, i, j));)
 /* clang-format on */
 
-/* A job's objects. Its input is all ones, and it must leave a value in every element of its output.
- */
+/* A job's objects. Its input is all ones, and it must leave a value in every element of its
+ * output. */
 typedef struct job {
     sy_runtime *runtime;
     float in[COUNT], out[COUNT];

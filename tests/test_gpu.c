@@ -1,5 +1,5 @@
-/* What is particular to GPUs: transfers, device graphs, mixing with CUDA code, "auto", and faults.
- */
+/* What is particular to GPUs: transfers, device graphs, mixing with CUDA code, "auto", and
+ * faults. */
 #include "device/cuda/driver.h"
 #include "graph/place.h"
 

@@ -92,8 +92,8 @@ static void try_exchange(int axes, sy_halo_route route) {
     sy_domain_destroy(domain);
 }
 
-/* The fake GPU's memory can be reached by any MPI, as a real one's can by one that is CUDA-aware.
- */
+/* The fake GPU's memory can be reached by any MPI, as a real one's can by one that is
+ * CUDA-aware. */
 TEST(halos_get_their_neighbours_cells) {
     for (int trial = 0; trial < 24; trial++)
         try_exchange(1 + trial % 4, trial % 3 == 0                               ? SY_HALO_STAGED
@@ -107,8 +107,8 @@ static sy_status tell_the_others(sy_context *context, void *arg) {
     return SY_OK;
 }
 
-/* The other ranks join the exchange only once rank 0, with its one thread, has worked on its block.
- */
+/* The other ranks join the exchange only once rank 0, with its one thread, has worked on
+ * its block. */
 TEST(work_on_the_block_does_not_wait_for_the_exchange) {
     restart(&(sy_runtime_desc){.threads = 1});
     sy_domain *domain =

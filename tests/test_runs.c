@@ -1,5 +1,5 @@
-/* Starting, waiting, cancelling and rebinding; and tasks that are pending, or belong to the waiter.
- */
+/* Starting, waiting, cancelling and rebinding; and tasks that are pending, or belong to the
+ * waiter. */
 #include "support.h"
 
 #include <pthread.h>

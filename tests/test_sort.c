@@ -88,8 +88,8 @@ static key key_near(sy_type type, int64_t number) {
     return made;
 }
 
-/* The ends of each integer type; or zeros, infinities, the least numbers and NaNs, of both signs.
- */
+/* The ends of each integer type; or zeros, infinities, the least numbers and NaNs, of
+ * both signs. */
 static key extreme_key(sy_type type) {
     int unused = 64 - 8 * (int)sy_type_size(type);
     uint64_t infinity = type == SY_F32 ? 0x7F800000 : 0x7FF0000000000000;

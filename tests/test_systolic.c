@@ -1,5 +1,5 @@
-/* The simulator against a plain convolution and the closed form, and the memory model's promises.
- */
+/* The simulator against a plain convolution and the closed form, and the memory model's
+ * promises. */
 #include "support.h"
 
 #include "systolic/simulate.h"

@@ -15,8 +15,8 @@ void team_end(void);
 int team_rank(void);
 int team_size(void);
 
-/* For a failure in the midst of messages, which the others would wait for. Alone, it only returns.
- */
+/* For a failure in the midst of messages, which the others would wait for. Alone, it only
+ * returns. */
 void team_abandon(void);
 
 sy_status team_agree(sy_status status);

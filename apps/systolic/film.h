@@ -48,8 +48,8 @@ static inline systolic_cell *systolic_film_cells(const systolic_film *film, size
     return film->cells + frame * (size_t)(film->rows * film->columns);
 }
 
-/* film.c. Makes room for some frames, all blank, and some writes; or refuses if that is too much.
- */
+/* film.c. Makes room for some frames, all blank, and some writes; or refuses if that is
+ * too much. */
 sy_status systolic_film_reserve(systolic_film *film, int64_t frames, int64_t writes);
 systolic_cell *systolic_film_add(systolic_film *film, int64_t fold, bool top_moves);
 void systolic_film_free(systolic_film *film);

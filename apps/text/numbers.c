@@ -1,5 +1,5 @@
-/* Lists of numbers, one to a line. Each keeps its spelling, so writing them again loses no digit.
- */
+/* Lists of numbers, one to a line. Each keeps its spelling, so writing them again loses
+ * no digit. */
 #include "text/text.h"
 
 #include "base/file.h"

@@ -43,8 +43,8 @@ typedef struct text_matrix {
 
 sy_status text_parse_matrix(const char *text, text_matrix *made);
 
-/* numbers.c: a list with a number to a line. Empty lines and those that begin with # are skipped.
- */
+/* numbers.c: a list with a number to a line. Empty lines and those that begin with # are
+ * skipped. */
 typedef struct number_list {
     sy_type type; /* i64 or u64 if that holds them all, and otherwise f64 */
     int64_t count;

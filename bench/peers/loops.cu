@@ -126,8 +126,8 @@ template <typename Body> void launch(int n, double *sum, Body body) {
 
 } // namespace
 
-/* The scalars stay on the device, in a new place for each iteration. The host reads the residual.
- */
+/* The scalars stay on the device, in a new place for each iteration. The host reads the
+ * residual. */
 int cuda_solve_once(fields f, double *rr, double *pq, double *seen) {
     int n = f.n, row = n + 2, plane = row * row, iterations = 0;
     double scale = 2 * pow(1.0 / (n + 1), 6);

@@ -20,8 +20,8 @@ SY_API sy_task sy_graph_add_graph(sy_graph *graph, sy_graph *body);
 
 /*     for (i = 0; i < count; i++) body;
  *
- * This loop, and a while loop on an array, stay on the device if all of the body is one GPU's work.
- */
+ * This loop, and a while loop on an array, stay on the device if all of the body is one
+ * GPU's work. */
 SY_API sy_task sy_graph_add_repeat(sy_graph *graph, int64_t count, sy_graph *body);
 
 /*     while (condition) body; */

@@ -11,8 +11,8 @@ typedef struct sy_item {
     int slot;
 } sy_item;
 
-/* Returns SY_OK, what one of the calls below returns, or the status of a Systole call that failed.
- */
+/* Returns SY_OK, what one of the calls below returns, or the status of a Systole call that
+ * failed. */
 typedef sy_status (*sy_stage_fn)(sy_item *item, void *arg);
 
 typedef struct sy_stage {

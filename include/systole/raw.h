@@ -4,8 +4,8 @@
 
 #include <systole/kernel.h>
 
-/* SY_PARAMETERS(SY_IN(float, 1, x), SY_VALUE(int, n)), from SY_IN, SY_OUT, SY_INOUT and SY_VALUE.
- */
+/* SY_PARAMETERS(SY_IN(float, 1, x), SY_VALUE(int, n)), from SY_IN, SY_OUT, SY_INOUT and
+ * SY_VALUE. */
 #define SY_PARAMETERS(...)                                                                         \
     ((sy_parameters){SY_COUNT(__VA_ARGS__),                                                        \
                      SY_LIST_OF(sy_parameter, SY_EACH(SY_DESCRIBE, __VA_ARGS__))})

@@ -132,8 +132,8 @@ SY_INLINE u32s load_span(const char *from, lane_span which) {
 #define KEEP_IN_REGISTER(vector) (void)0
 #endif
 
-/* Takes a line from the cores that have read it. Without a flag, compilers would only read it too.
- */
+/* Takes a line from the cores that have read it. Without a flag, compilers would only read
+ * it too. */
 SY_INLINE void fetch_to_write(const char *address) {
 #ifdef __x86_64__
     __asm__("prefetchw (%0)" : : "r"(address));

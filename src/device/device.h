@@ -50,8 +50,8 @@ typedef struct sy_evictable {
     struct sy_evictable *next, **link;
 } sy_evictable;
 
-/* A backend's devices, which have consecutive indices. All zeros until they have been looked for.
- */
+/* A backend's devices, which have consecutive indices. All zeros until they have been
+ * looked for. */
 typedef struct sy_found {
     int first, count;
     sy_failure failure; /* why there are no more */

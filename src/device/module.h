@@ -1,6 +1,6 @@
 /* Modules: functions compiled at run time, each with its launch configuration. They hang from the
- * object that they were compiled from, so no key can outlive that, and end with it or their device.
- */
+ * object that they were compiled from, so no key can outlive that, and end with it or their
+ * device. */
 #ifndef SY_DEVICE_MODULE_H
 #define SY_DEVICE_MODULE_H
 

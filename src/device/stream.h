@@ -68,8 +68,8 @@ sy_status sy_stream_follow(sy_stream *stream, sy_fence fence);
 sy_status sy_stream_follow_foreign(sy_stream *stream, void *native);
 
 /* From this call until one with NULL, the thread enqueues one submission on the stream. That needs
- * to follow a foreign stream only once, and asking the driver about one takes as long as a launch.
- */
+ * to follow a foreign stream only once, and asking the driver about one takes as long as a
+ * launch. */
 void sy_stream_submitting(const sy_stream *stream);
 
 #endif

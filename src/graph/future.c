@@ -1,5 +1,5 @@
-/* One-off tasks. Each is a graph of one task, launched with a gate for each future that it follows.
- */
+/* One-off tasks. Each is a graph of one task, launched with a gate for each future that it
+ * follows. */
 #include "graph/graph.h"
 
 #include <stdlib.h>

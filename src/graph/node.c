@@ -1,5 +1,5 @@
-/* Running each kind of node. One that must wait for a device leaves a watch, and frees its thread.
- */
+/* Running each kind of node. One that must wait for a device leaves a watch, and frees its
+ * thread. */
 #include "graph/node.h"
 
 #include "array/fetch.h"

@@ -24,8 +24,8 @@ typedef struct sy_estimate {
 typedef struct sy_operation_kind {
     const char *name;
     sy_status (*plan)(const sy_operation *operation, sy_plan *plan);
-    /* The device may be a guess, with only a backend and speeds. Without this, "auto" is refused.
-     */
+    /* The device may be a guess, with only a backend and speeds. Without this, "auto" is
+     * refused. */
     sy_estimate (*estimate)(const sy_operation *operation, const sy_device *device);
     /* Optional: pays the setup ahead of time, on a background thread. */
     sy_status (*warm)(sy_device *device);

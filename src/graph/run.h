@@ -72,8 +72,8 @@ static inline bool sy_run_is_cancelled(const sy_run *run) {
  * joined, and its promise decides whether it is pending. */
 sy_status sy_task_settle(sy_context *context, sy_status status);
 
-/* Ends a task with the given status on some other thread, which then goes on with its successors.
- */
+/* Ends a task with the given status on some other thread, which then goes on with its
+ * successors. */
 sy_status sy_task_end_elsewhere(sy_context *context, sy_status status);
 
 static inline sy_status sy_task_returned(sy_context *context, sy_status status) {

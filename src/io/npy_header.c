@@ -1,5 +1,5 @@
-/* Reading and writing a .npy header: a magic string, a version, a length, and a Python dictionary.
- */
+/* Reading and writing a .npy header: a magic string, a version, a length, and a Python
+ * dictionary. */
 #include "io/npy_header.h"
 
 #include "base/common.h"

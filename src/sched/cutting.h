@@ -7,8 +7,8 @@
 /* Long ranges are cut at multiples of this, which keeps vectors aligned and lines unshared. */
 #define SY_CUT_UNIT 64
 
-/* A range in parts whose lengths differ by about a unit. Its length may not fit a signed integer.
- */
+/* A range in parts whose lengths differ by about a unit. Its length may not fit a signed
+ * integer. */
 typedef struct sy_cutting {
     int64_t begin, end, parts;
     uint64_t unit, length, longer; /* a part has length units, and the first longer have one more */

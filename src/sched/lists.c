@@ -37,8 +37,8 @@ bool sy_seat_take_letter(const sy_seat *seat, const sy_group *only, sy_job *job)
     return letter;
 }
 
-/* The lock keeps the waiter from taking the letter, and ending the group, while it is being woken.
- */
+/* The lock keeps the waiter from taking the letter, and ending the group, while it is
+ * being woken. */
 void sy_sched_mail(sy_sched *sched, sy_watch *letter) {
     sy_group *group = letter->job.group;
     sy_lock_take(&sched->post_lock);

@@ -149,8 +149,8 @@ bool sy_boards_help(sy_seat *seat, const sy_group *only) {
     turn in;
     if (!find_work(seat, only, &in))
         return false;
-    /* Each line that the caller wrote is a trip between cores, so they are all asked for at once.
-     */
+    /* Each line that the caller wrote is a trip between cores, so they are all asked for
+     * at once. */
     const char *arg = atomic_load_explicit(&in.board->arg, memory_order_relaxed);
     for (uintptr_t at = 0; at < ARGUMENT_BYTES; at += SY_CACHE_LINE)
         __builtin_prefetch(arg + at);

@@ -41,8 +41,8 @@ SY_INLINE bool sy_sprint_reach(sy_sprint *sprint, uint64_t position) {
 uint64_t sy_sprint_leg(sy_sprint *sprint, uint64_t position);
 
 /* Ends a sprint that has reached a position, and returns the one that it was handed over at: that,
- * or the one before if a rescuer was quicker. At the end of the work, nothing is left to hand over.
- */
+ * or the one before if a rescuer was quicker. At the end of the work, nothing is left to
+ * hand over. */
 uint64_t sy_sprint_stop(sy_sprint *sprint, uint64_t position, bool is_end, sy_seat *seat);
 
 #endif

@@ -1,5 +1,5 @@
-/* The fake cuBLAS: it checks a product's arguments as the real one does, and runs the plain kernel.
- */
+/* The fake cuBLAS: it checks a product's arguments as the real one does, and runs the plain
+ * kernel. */
 #include "fake.h"
 
 #include "ops/matmul/cuda/kernels.h"

@@ -1,5 +1,5 @@
-/* What the library's kernels do, as plain loops over the same arguments and the same packed layout.
- */
+/* What the library's kernels do, as plain loops over the same arguments and the same packed
+ * layout. */
 #include "fake.h"
 
 #include "base/common.h"

@@ -1,5 +1,5 @@
-/* What SY_KERNEL's code for the CPU shares with the library. Nothing here is for programs to use.
- */
+/* What SY_KERNEL's code for the CPU shares with the library. Nothing here is for programs
+ * to use. */
 #ifndef SYSTOLE_DETAIL_HOST_H
 #define SYSTOLE_DETAIL_HOST_H
 

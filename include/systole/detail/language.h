@@ -1,5 +1,5 @@
-/* What the public macros spell differently in C and in C++20. Nothing here is for programs to use.
- */
+/* What the public macros spell differently in C and in C++20. Nothing here is for programs
+ * to use. */
 #ifndef SYSTOLE_DETAIL_LANGUAGE_H
 #define SYSTOLE_DETAIL_LANGUAGE_H
 

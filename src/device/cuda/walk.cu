@@ -3,8 +3,8 @@
  * sy_walk_items gives each thread an item, with neighbouring threads along the last axis, where the
  * destination is densest. sy_walk_tiles is for a source that is dense along the axis before that:
  * it turns 32 x 32 tiles in shared memory, so that both sides are coalesced. Both run against
- * memory bandwidth; the host widens items to 16 bytes where it can, to spread the index arithmetic.
- */
+ * memory bandwidth; the host widens items to 16 bytes where it can, to spread the index
+ * arithmetic. */
 #include "base/walk.h"
 
 namespace {

@@ -25,8 +25,8 @@ typedef struct function {
     size_t shared_bytes;
 } function;
 
-/* Compilers differ on a call of an unknown function, and some print the number of their warnings.
- */
+/* Compilers differ on a call of an unknown function, and some print the number of their
+ * warnings. */
 static const char preamble[] =
     "#pragma clang diagnostic ignored \"-Weverything\"\n"
     "#pragma clang diagnostic error \"-Wimplicit-function-declaration\"\n"

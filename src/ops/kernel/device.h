@@ -16,8 +16,8 @@ _Static_assert(sizeof(sy_configuration) <= SY_CONFIGURATION_BYTES, "a module has
 /* A launch, ready for the driver. The compiled function takes an address for each array, one for
  * the workspace if it has one, and a struct of the partition and some words. Those are the first
  * index and the extent of each loop, from the outermost; and for each parameter, a value's bytes, a
- * reduction's offset and identity, or an array's origin and each axis's stride, start and extent.
- */
+ * reduction's offset and identity, or an array's origin and each axis's stride, start and
+ * extent. */
 typedef struct sy_packed {
     const sy_module *module;
     char *addresses[SY_MAX_ACCESSES];
@@ -40,8 +40,8 @@ typedef struct sy_repeat sy_repeat;
 /* The place for such a launch, or NULL if it is not of the kind that is kept. */
 sy_repeat *sy_repeat_place(sy_queue *queue, const sy_kernel *kernel, sy_arguments arguments);
 
-/* Returns false, having done nothing, if the place holds another launch or the arrays have moved.
- */
+/* Returns false, having done nothing, if the place holds another launch or the arrays
+ * have moved. */
 bool sy_repeat_launch(sy_repeat *place, sy_queue *queue, const sy_kernel *kernel,
                       const sy_range *range, sy_arguments arguments, sy_status *status);
 

@@ -76,8 +76,8 @@ SY_INLINE void load_padded(const sy_conv_work *work, int64_t image, int64_t chan
         to[x - columns.begin] = (f32s){0};
 }
 
-/* What the last pass does to the sums of some filters. Without ReLU, the floor is minus infinity.
- */
+/* What the last pass does to the sums of some filters. Without ReLU, the floor is minus
+ * infinity. */
 typedef struct finish {
     f32s bias, floor;
 } finish;

@@ -48,8 +48,8 @@ KERNEL(sy_transform_and_split, SY_CONV_THREADS, 4) {
 }
 
 /* Gathers two pixels' windows by the packed filters' table. Where the channels come in eights or
- * the window is 1 x 1, a thread's depths have one place in it, whose entry it fetches a slab ahead.
- */
+ * the window is 1 x 1, a thread's depths have one place in it, whose entry it fetches a
+ * slab ahead. */
 struct window_rows {
     const sy_conv_launch *job;
     sy_window windows[2];

@@ -1,6 +1,6 @@
 /* Winograd's transforms on a GPU. A thread takes one tile of one channel, and a group has 32 tiles
- * of 8 channels, or the reverse where channels are dense. They run against the memory's bandwidth.
- */
+ * of 8 channels, or the reverse where channels are dense. They run against the memory's
+ * bandwidth. */
 
 SY_PORTABLE void sy_transform_taps(const sy_conv_launch *job, const SY_GLOBAL float *filter,
                                    int window, float points[6][6]) {

@@ -79,8 +79,8 @@ static inline int64_t sy_scratch_budget(const sy_product *product, const void *a
     return sy_product_bytes(product) - ((const sy_matmul_arguments *)arguments)->staged_bytes;
 }
 
-/* cpu.c: runs a product on its elements, or only counts; either way it returns the scratch bytes.
- */
+/* cpu.c: runs a product on its elements, or only counts; either way it returns the
+ * scratch bytes. */
 int64_t sy_multiply_elements(const sy_product *product, const sy_runtime *runtime,
                              int64_t most_scratch, char *scratch, bool runs);
 

@@ -64,8 +64,8 @@ typedef struct sy_microkernel {
     void (*enter)(void), (*leave)(void);
 } sy_microkernel;
 
-/* Stands in for the i32 outer product, with the same tiles, on blocks whose values pass its test.
- */
+/* Stands in for the i32 outer product, with the same tiles, on blocks whose values pass
+ * its test. */
 typedef struct sy_narrow_kernel {
     void (*run)(const sy_tile *tile, int rows, int columns);
     bool (*accepts)(const char *first, int64_t row_stride, int64_t rows, int64_t dense_columns);

@@ -100,8 +100,8 @@ static int64_t depth_of(const sy_schedule *s, bool streams) {
     return sy_clamp(sy_even_part(p->k, streams ? streamed : most, 16), 1, sy_max(p->k, 1));
 }
 
-/* A b that is small enough to deny each thread a panel's room is small enough to stay in its cache.
- */
+/* A b that is small enough to deny each thread a panel's room is small enough to stay in
+ * its cache. */
 static bool gains_by_packing_b(const sy_schedule *s, int64_t room) {
     const sy_product *p = &s->product;
     bool is_one_panel = p->b.row > 0 && p->b.row <= s->tile_columns * p->size;

@@ -10,8 +10,8 @@ int64_t sy_cuda_limbs_scratch(const sy_product *product);
 sy_status sy_cuda_limbs_load(sy_device *device);
 sy_status sy_cuda_limbs_plan(const sy_operands *operands, sy_plan *plan, const sy_array **b_form);
 
-/* split.c, likewise. The choice is for the whole product, and says whether it is the fastest way.
- */
+/* split.c, likewise. The choice is for the whole product, and says whether it is the
+ * fastest way. */
 bool sy_cuda_split_choose(const sy_device *device, const sy_product *p, sy_split_choice *choice);
 sy_status sy_cuda_split_plan(const sy_operands *operands, sy_plan *plan, const sy_array **b_form);
 

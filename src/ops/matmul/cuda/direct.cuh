@@ -99,8 +99,8 @@ INLINE void for_each_sum(const sy_product &p, const sy_matrix &c, const square &
         }
 }
 
-/* For a split product's square that is in doubt. f64 has the range for any product of two floats.
- */
+/* For a split product's square that is in doubt. f64 has the range for any product of two
+ * floats. */
 inline __device__ __noinline__ void redo_square(const sy_split_product &job, square own,
                                                 bool stores) {
     const sy_split_job &split = job.split;

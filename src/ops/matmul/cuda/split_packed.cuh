@@ -2,8 +2,8 @@
  *
  * A block stays on its multiprocessor, and goes through tiles of 128 x WIDTH. Its last warps fetch
  * slabs of a and b into a ring in shared memory, and each of the first 8 sums 16 rows. It runs
- * against the tensor cores, whose clock the power limit sets, or for few depths against the memory.
- */
+ * against the tensor cores, whose clock the power limit sets, or for few depths against the
+ * memory. */
 #pragma once
 
 #include "ops/matmul/cuda/split_tiers.cuh"

@@ -65,8 +65,8 @@ static sy_status multiply(sy_device *device, void *stream, sy_product p, bool in
     if (!is_column_major(&p.c, p.m, p.n, p.size))
         sy_product_transpose(&p);
     bool doubles = p.type == SY_F64;
-    /* cuBLAS chooses by the workspace's size, so it is told what was asked for, not what was got.
-     */
+    /* cuBLAS chooses by the workspace's size, so it is told what was asked for, not what
+     * was got. */
     sy_blas_gemm gemm = {.doubles = doubles,
                          .in_tf32 = in_tf32,
                          .m = p.m,

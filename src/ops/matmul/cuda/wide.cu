@@ -26,8 +26,8 @@ INLINE void multiply_add(double (&upper)[2], double (&lower)[2], double a0, doub
 #endif
 }
 
-/* Every eighth line. They all take the same branch, so that all their loads are under way at once.
- */
+/* Every eighth line. They all take the same branch, so that all their loads are under way
+ * at once. */
 INLINE void load(const sy_matrix &lines, int64_t batch, int64_t first, int64_t count, int64_t slab,
                  int64_t depth, float (&values)[LINES][QUARTER]) {
     auto reader = [&](int i) {

@@ -1,5 +1,5 @@
-/* A batch of rows, one to a lane, on its way into columns and back. Short rows run against memory.
- */
+/* A batch of rows, one to a lane, on its way into columns and back. Short rows run against
+ * memory. */
 
 enum {
     AHEAD_BYTES = 4096
@@ -25,8 +25,8 @@ SY_INLINE sheet sheet_of(const sy_rows *rows, int array) {
                    sy_abs(lines->strides[0]) < sy_abs(lines->step)};
 }
 
-/* Each of these moves count columns of some rows. Squares of whole words have a path with no loop.
- */
+/* Each of these moves count columns of some rows. Squares of whole words have a path with
+ * no loop. */
 SY_INLINE void load_square(const sheet *own, const char *first, int rows, int count,
                            words square[LANES]) {
     if (rows == LANES && is_of_words(own->along)) {

@@ -4,8 +4,8 @@
 #include <cub/block/radix_rank_sort_operations.cuh>
 
 /* CUB takes a float's digits from its bits as they are ordered for the sort's direction, and first
- * makes the two zeros alike. This also puts all NaNs last and makes them alike, at no extra pass.
- */
+ * makes the two zeros alike. This also puts all NaNs last and makes them alike, at no
+ * extra pass. */
 template <typename Bits, Bits INFINITY_BITS> struct tied_digits {
     using UnsignedBits = Bits;
 

@@ -44,8 +44,8 @@ SY_PORTABLE int taken_from_first(const tile *own, merger of) {
     return low;
 }
 
-/* Each step through memory is slow, so for each end of the tile, several threads try a guess each.
- */
+/* Each step through memory is slow, so for each end of the tile, several threads try a
+ * guess each. */
 SY_PORTABLE void find_sources(tile *own) {
     const int64_t run = own->job->run, length = own->job->rows.length;
     const int end = SY_THREAD / GUESSES % 2;

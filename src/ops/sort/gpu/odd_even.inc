@@ -1,7 +1,7 @@
 /* Many phases of the odd-even sort on one tile. A thread keeps 16 keys in registers, so only an odd
  * phase needs its neighbours', at one barrier to two phases. A segment's halo goes wrong from the
- * outside in, one key a phase, and so its core stays right for as many phases as the halo is wide.
- */
+ * outside in, one key a phase, and so its core stays right for as many phases as the halo
+ * is wide. */
 
 #define SWAP_IF_ABOVE(low, high, may)                                                              \
     swap_if((may) & ((low).key > (high).key), &(low), &(high), with_places)

@@ -13,8 +13,8 @@
 
 enum {
     ROWS = 4, /* at a time */
-    /* Rows up to this long go through the levels in larger blocks, and the hardware fetches them.
-     */
+    /* Rows up to this long go through the levels in larger blocks, and the hardware
+     * fetches them. */
     SHORT_ROW_BYTES = 1024,
     SHORT_BLOCK_BYTES = 8192
 };
