@@ -7,7 +7,8 @@
 #include "array/scalar.h"
 
 enum {
-    BRIEF_BYTES = 36 << 10
+    BRIEF_BYTES = 36 << 10,
+    STACKED_DEPTH = 16
 };
 
 #define SCALE(type, field)                                                                         \
@@ -73,6 +74,18 @@ SY_INLINE forecast forecast_of_columns(const sy_tile *tile, int64_t first_row, i
 
 typedef void (*tile_fn)(const sy_tile *tile, int rows, int columns);
 
+/* A narrow and shallow tile takes less time than the call for it. Returns the rows that it did. */
+SY_INLINE int64_t run_stack(const sy_microkernel *kernel, sy_tile *tile, const char *a, char *c,
+                            int64_t rows, int64_t columns) {
+    int64_t tiles = rows / SY_STACKED_ROWS;
+    if (tile->depth > STACKED_DEPTH || columns > kernel->lanes || tiles < 2 || !kernel->run_stack)
+        return 0;
+    tile->a = a;
+    tile->c = c;
+    kernel->run_stack(tile, tiles, (int)columns);
+    return tiles * SY_STACKED_ROWS;
+}
+
 SY_INLINE void run_tiles(const sy_schedule *s, tile_fn run, sy_tile *tile, const char *a, char *c,
                          int64_t rows, int64_t columns, forecast next) {
     const sy_microkernel *kernel = s->kernel;
@@ -80,7 +93,8 @@ SY_INLINE void run_tiles(const sy_schedule *s, tile_fn run, sy_tile *tile, const
     int64_t height =
         kernel->rows[(sy_min(columns, width) - 1) >> __builtin_ctz((unsigned)kernel->lanes)];
     const char *b = tile->b;
-    for (int64_t i = 0, count = 0; i < rows; i += count) {
+    int64_t i = run == kernel->run ? run_stack(kernel, tile, a, c, rows, columns) : 0;
+    for (int64_t count = 0; i < rows; i += count) {
         /* Packed limbs come in whole tiles, and the dot kernel always computes one. */
         count = s->limbs || kernel->along_depth ? sy_min(height, rows - i)
                                                 : sy_next_part(rows - i, height);

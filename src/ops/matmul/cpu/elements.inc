@@ -160,13 +160,24 @@ static void OWN(turning_run)(const sy_tile *tile, int rows, int columns) {
     }
 }
 
-#define OUTER_KERNEL(function)                                                                     \
-    {                                                                                              \
-        .run = (function), .columns = MOST_VECTORS * LANES, .lanes = LANES, .rows = {OUTER_ROWS},  \
-        .depth = 2048 / sizeof(ELEMENT), .pack_rows = pack_rows, .turn = OWN(turn)                 \
+static void OWN(run_stack)(const sy_tile *first, int64_t tiles, int columns) {
+    sy_tile tile = *first;
+    tile.ahead = NULL;
+    for (; tiles > 0; tiles--) {
+        OWN(tile)(&tile, SY_STACKED_ROWS, 1, true, columns);
+        tile.a += SY_STACKED_ROWS * tile.a_row;
+        tile.c += SY_STACKED_ROWS * tile.c_row;
     }
-static const sy_microkernel OWN(outer) = OUTER_KERNEL(OWN(run)),
-                            OWN(turning) = OUTER_KERNEL(OWN(turning_run));
+}
+
+#define OUTER_KERNEL(function, stack)                                                              \
+    {                                                                                              \
+        .run = (function), .run_stack = (stack), .columns = MOST_VECTORS * LANES, .lanes = LANES,  \
+        .rows = {OUTER_ROWS}, .depth = 2048 / sizeof(ELEMENT), .pack_rows = pack_rows,             \
+        .turn = OWN(turn)                                                                          \
+    }
+static const sy_microkernel OWN(outer) = OUTER_KERNEL(OWN(run), OWN(run_stack)),
+                            OWN(turning) = OUTER_KERNEL(OWN(turning_run), NULL);
 
 static const sy_microkernel OWN(dot) = {.run = OWN(dot_run),
                                         .columns = DOT_COLUMNS,

@@ -42,6 +42,10 @@ typedef struct sy_pack_job {
     int64_t line_bytes, plane; /* a line's share of a panel; the distance between limbs */
 } sy_pack_job;
 
+enum {
+    SY_STACKED_ROWS = 8
+};
+
 typedef struct sy_microkernel {
     void (*run)(const sy_tile *tile, int rows, int columns);
     int columns;      /* the most in a tile */
@@ -49,6 +53,9 @@ typedef struct sy_microkernel {
     int rows[4];      /* the most in a tile that is 1 to 4 vectors wide */
     int depth;        /* the most between two visits to c */
     bool along_depth; /* whether its vectors run along k, in both a and b */
+
+    /* Tiles of SY_STACKED_ROWS and one vector, each below the last. It may be NULL. */
+    void (*run_stack)(const sy_tile *first, int64_t tiles, int columns);
 
     /* Copies rows of b into panels of the given width. */
     void (*pack_rows)(char *to, const char *from, int64_t from_row, int64_t rows, int64_t row_bytes,
