@@ -126,9 +126,9 @@ static void load_rows(pixels row, int64_t rows, int64_t down, float *to) {
         load_pixels(row, to + y * row.count * LANES, LANES);
 }
 
-SY_INLINE bool is_large(const sy_conv_work *work) {
+SY_INLINE int64_t input_elements(const sy_conv_work *work) {
     const sy_layer *layer = work->layer;
-    return (int64_t)layer->images * layer->filters * layer->size[0] * layer->size[1] > FETCHED_FROM;
+    return (int64_t)layer->images * layer->filters * layer->size[0] * layer->size[1];
 }
 
 /* Returns the floor. */
@@ -158,7 +158,7 @@ static void depthwise(const sy_conv_work *work, int group, int64_t index, sy_str
     whole.floor = list_biases(work, channels, scratch);
 
     int64_t most = plan->is_copied || has_sums ? LANES : channels.end - channels.begin;
-    bool fetches = most == input[3] && is_large(work);
+    bool fetches = most == input[3] && input_elements(work) > FETCHED_FROM;
     box one = all;
     for (one.count[0] = 1; one.first[0] < all.first[0] + all.count[0]; one.first[0]++)
         for (int64_t c = channels.begin; c < channels.end; c += most) {

@@ -129,7 +129,8 @@ static void depthwise_by_planes(const sy_conv_work *work, int group, int64_t ind
     const int64_t *input = STRIDES(SY_INPUT), *output = STRIDES(SY_OUTPUT),
                   count = sy_divide_up(all.count[2], LANES);
     const int kind = kind_of_window(work->layer);
-    const bool fetches = is_large(work);
+    /* Wide planes lose little by fetching, and most without it. */
+    const bool fetches = input_elements(work) > (count > 4 ? FETCHED_FROM / 2 : FETCHED_FROM);
     const float floor = list_biases(work, channels, scratch)[0];
     column_job columns[SY_WIDEST_SLIDE];
     for (int64_t i = 0; i < count; i++)
