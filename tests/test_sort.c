@@ -286,7 +286,7 @@ TEST(middling_rows) {
 /* The CPU leaves its networks for these, a batch of rows at a time. */
 TEST(many_middling_rows_of_few_keys) {
     for (size_t i = 0; i < (is_slow() ? 1 : 3) * LENGTH(types); i++) {
-        trial own = random_trial(SY_SHAPE(random_in(33, 40), random_in(512, 1500)), 1);
+        trial own = random_trial(SY_SHAPE(random_in(33, 40), random_in(768, 1500)), 1);
         own.type = types[i % LENGTH(types)];
         own.kind = (kind)random_in(EXTREMES, EVER_MORE);
         own.has_indices = own.is_strided = false;

@@ -2,7 +2,7 @@
 #include "ops/conv/cpu/boxes.h"
 
 enum {
-    CACHED_WEIGHTS = 1 << 17 /* that stay in the second-level cache from job to job */
+    CACHED_WEIGHTS = 1 << 18 /* that stay in the second-level cache from job to job */
 };
 
 static double depthwise_cost(const sy_conv_job *job, const sy_box_plan *plan, int64_t filters,

@@ -144,9 +144,10 @@ static void share_scratch(sy_schedule *s, int64_t most_scratch) {
 }
 
 /* A few tiles share each line of a's dense columns, unless those all fall into a few sets of the
- * cache. */
+ * cache. Of wide elements a tile uses up most of a line, and outruns the fetches from memory. */
 static bool reads_columns_well(const sy_product *p) {
-    return p->a.row == p->size && p->a.column % 4096 != 0;
+    bool outruns = p->size == 8 && p->m * p->k > SY_MIB && p->n >= 100;
+    return p->a.row == p->size && p->a.column % 4096 != 0 && !outruns;
 }
 
 void sy_schedule_elements(sy_schedule *s, const sy_runtime *runtime, int64_t most_scratch) {

@@ -17,7 +17,7 @@ enum {
     BRIEF_BYTES = 2 * 16 * SY_BRIEF_KEYS + 2 * 32 * 64 + 2 * SY_CACHE_LINE,
     COUNTED_FROM = 2048,
     ADAPTIVE_FROM = 2048,
-    FEW_KEYS_FROM = 512
+    FEW_KEYS_FROM = 768
 };
 
 static const double SECONDS_A_BYTE = 0.25e-9, THREAD_SECONDS = 0.5e-6;

@@ -3,7 +3,8 @@
 
 enum {
     TALLIED_VECTORS = 8,
-    TALLIED = TALLIED_VECTORS * LANES
+    TALLIED = TALLIED_VECTORS * LANES,
+    TALLY_AHEAD = 2048 /* bytes that are fetched */
 };
 
 SY_INLINE bool tally_block(const word *keys, bool is_first, sy_tally *own) {
@@ -32,9 +33,12 @@ SY_INLINE bool tally_block(const word *keys, bool is_first, sy_tally *own) {
 /* The last block is filled up with the first kind, which is then counted down again. */
 static bool tally(const char *first, int64_t count, sy_tally *own) {
     const word *keys = (const word *)first;
-    for (; count >= TALLIED; keys += TALLIED, count -= TALLIED)
+    for (; count >= TALLIED; keys += TALLIED, count -= TALLIED) {
         if (!tally_block(keys, own->kinds == 0, own))
             return false;
+        for (size_t at = 0; at < sizeof(word) * TALLIED; at += SY_CACHE_LINE)
+            __builtin_prefetch((const char *)keys + TALLY_AHEAD + at, 0, 2);
+    }
     word last[TALLIED];
     SY_REPEAT (i, TALLIED_VECTORS) {
         int some = (int)sy_clamp(count - i * LANES, 0, LANES);
