@@ -28,7 +28,7 @@ static const double COMPILING_SECONDS = 0.4;
 typedef union setting {
     struct {
         uint8_t type, tiling;
-        bool along_k[2], in_fours[2];
+        bool along_k[2], in_fours[2], is_gpu;
     };
     uint64_t bits;
 } setting;
@@ -59,9 +59,9 @@ static void define(FILE *source, uint64_t bits) {
     const tiling *shape = &tilings[given.tiling];
     fprintf(source,
             "#define T %s\n#define ROWS %d\n#define COLUMNS %d\n#define DEPTH %d\n"
-            "#define DOWN %d\n#define ACROSS %d\n#define WIDTH %d\n",
+            "#define DOWN %d\n#define ACROSS %d\n#define WIDTH %d\n#define IS_GPU %d\n",
             types[given.type], shape->rows, shape->columns, shape->depth, shape->down,
-            shape->across, shape->width);
+            shape->across, shape->width, given.is_gpu);
     for (int i = 0; i < 2; i++)
         fprintf(source, "#define %c_ALONG_K %d\n#define %c_IN_FOURS %d\n", 'A' + i,
                 given.along_k[i], 'A' + i, given.in_fours[i]);
@@ -111,6 +111,7 @@ static uint8_t choose_tiling(const sy_device *device, sy_type type, const argume
 static setting setting_of(const sy_device *device, sy_type type, const arguments *job) {
     setting made = {.bits = 0};
     made.type = (uint8_t)type;
+    made.is_gpu = device->is_gpu;
     made.tiling = choose_tiling(device, type, job);
     for (int i = 0; i < 2; i++) {
         const matrix *operand = i ? &job->b : &job->a;

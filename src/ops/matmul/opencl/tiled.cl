@@ -5,7 +5,7 @@
  * blocks of 4 x WIDTH sums, spread over the tile so that neighbouring threads read neighbouring
  * vectors. Large products run against the multipliers.
  *
- * The host defines those sizes, the type T, and for each operand whether it is denser along k
+ * The host defines those sizes, T, IS_GPU, and for each operand whether it is denser along k
  * (A_ALONG_K, B_ALONG_K) and whether it is in aligned fours that way (A_IN_FOURS, B_IN_FOURS). */
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
@@ -14,6 +14,12 @@
 #define JOIN_(a, b) a##b
 #define JOIN(a, b) JOIN_(a, b)
 #define UNROLLED _Pragma("unroll")
+/* A CPU's compiler takes three times as long over an unrolled ending, and gains nothing by it. */
+#if IS_GPU
+#define UNROLLED_ENDING UNROLLED
+#else
+#define UNROLLED_ENDING _Pragma("unroll 1")
+#endif
 #define INLINE static inline __attribute__((always_inline))
 
 #define THREADS_ACROSS (COLUMNS / (ACROSS * WIDTH))
@@ -99,7 +105,7 @@ INLINE void update(global T *c, const product *p, wide sum, long columns_left) {
         *(global wide *)c = scaled.all;
         return;
     }
-    UNROLLED for (int j = 0; j < WIDTH; j++)
+    UNROLLED_ENDING for (int j = 0; j < WIDTH; j++)
         if (j < columns_left)
             c[j * p->c.along] = p->beta.bits ? scaled.each[j] + p->beta.value * c[j * p->c.along]
                                              : scaled.each[j];
@@ -143,7 +149,7 @@ sy_matmul(const global T *restrict a, const global T *restrict b, global T *c, c
     }
 
     c += p.c.first + batch * p.c.batch + top * p.c.line + left * p.c.along;
-    UNROLLED for (int i = 0; i < DOWN * 4; i++)
+    UNROLLED_ENDING for (int i = 0; i < DOWN * 4; i++)
         UNROLLED for (int j = 0; j < ACROSS; j++) {
             int row = y + i / 4 * THREADS_DOWN * 4 + i % 4, column = x + j * THREADS_ACROSS * WIDTH;
             if (row < rows)
